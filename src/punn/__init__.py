@@ -1,0 +1,66 @@
+"""Small neural networks, trained properly. A trained product-unit network is a formula."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from punn import trainers
+    from punn.errors import FitWarning, InputError
+    from punn.estimators import (
+        MLPClassifier,
+        MLPRegressor,
+        ProductUnitClassifier,
+        ProductUnitRegressor,
+        load,
+        save,
+    )
+    from punn.experiments.comparing import compare
+    from punn.losses import Loss
+    from punn.networks import DeepProductNetwork, ProductNetwork, SumNetwork
+    from punn.tables import read_table
+    from punn.training import train
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "DeepProductNetwork",
+    "FitWarning",
+    "InputError",
+    "Loss",
+    "MLPClassifier",
+    "MLPRegressor",
+    "ProductNetwork",
+    "ProductUnitClassifier",
+    "ProductUnitRegressor",
+    "SumNetwork",
+    "compare",
+    "load",
+    "read_table",
+    "save",
+    "train",
+    "trainers",
+]
+
+# Names load on first use, since Numba, pandas and scikit-learn each take a while to import.
+_HOMES = {
+    "errors": ("FitWarning", "InputError"),
+    "estimators": ("MLPClassifier", "MLPRegressor", "ProductUnitClassifier", "ProductUnitRegressor", "load", "save"),
+    "experiments.comparing": ("compare",),
+    "losses": ("Loss",),
+    "networks": ("DeepProductNetwork", "ProductNetwork", "SumNetwork"),
+    "tables": ("read_table",),
+    "training": ("train",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "trainers":
+        return import_module("punn.trainers")
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"punn.{module}"), name)
+    raise AttributeError(f"module 'punn' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,21 @@
+"""The input columns of a model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+MAX_COLUMNS = 1000
+MAX_LEVELS = 50
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column's name and its range in the training rows. In arrays, a category is its place in `levels`."""
+
+    name: str
+    low: float
+    high: float
+    levels: tuple[str, ...] = ()
+
+
+def names_of(columns: Sequence[Column]) -> list[str]:
+    return [column.name for column in columns]

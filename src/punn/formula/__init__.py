@@ -1,0 +1,1 @@
+"""Expressions: built, parsed, differentiated, evaluated and printed. Text is never executed."""

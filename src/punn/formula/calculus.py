@@ -1,0 +1,32 @@
+"""Derivatives of expressions."""
+
+from punn.formula.expression import ONE, ZERO, Expr, add, call, mul, negative, number, power
+
+
+def derivative(expression: Expr, variable: Expr) -> Expr:
+    op, args = expression.op, expression.args
+    if not args:
+        return ONE if expression == variable else ZERO
+    inner = [derivative(argument, variable) for argument in args]
+    if all(part == ZERO for part in inner):
+        return ZERO
+    if op == "add":
+        return add(*inner)
+    if op == "mul":
+        return add(*(mul(*args[:k], part, *args[k + 1 :]) for k, part in enumerate(inner)))
+    if op == "pow":
+        base, exponent = args
+        by_base = mul(exponent, power(base, add(exponent, number(-1))), inner[0])
+        return add(by_base, mul(expression, call("log_size", base), inner[1]))
+    (x,) = args
+    outer = {
+        "exp": expression,
+        "log": power(x, number(-1)),
+        "sin": call("cos", x),
+        "cos": negative(call("sin", x)),
+        "tanh": add(ONE, negative(power(expression, number(2)))),
+        "abs": call("sign", x),
+        "sign": ZERO,
+        "log_size": power(x, number(-1)),
+    }
+    return mul(outer[op], inner[0])

@@ -1,0 +1,129 @@
+"""Expressions compiled for the register machine."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from punn.arrays import Array
+from punn.columns import Column
+from punn.formula.expression import ONE, Expr, Program, add, call, leaf, mul, number, split_scale
+from punn.kernels import machine
+from punn.threads import WORTH_A_THREAD, spread
+
+_FUNCTIONS = {
+    "exp": machine.EXP,
+    "log": machine.LOG,
+    "sin": machine.SIN,
+    "cos": machine.COS,
+    "tanh": machine.TANH,
+    "abs": machine.ABS,
+    "sign": machine.SIGN,
+    "sqrt": machine.SQRT,
+    "log_size": machine.LOG_SIZE,
+}
+
+
+class Evaluator:
+    """Evaluates a program's outputs on tables, each repeated part once."""
+
+    def __init__(
+        self, program: Program | Sequence[Expr], columns: Sequence[Column], parameters: Sequence[str] = ()
+    ) -> None:
+        steps, outputs = program if isinstance(program, Program) else ((), program)
+        self._columns = {column.name: (place, column) for place, column in enumerate(columns)}
+        self._parameters = {name: place for place, name in enumerate(parameters)}
+        self._numbers: dict[float, int] = {}
+        self._registers: dict[Expr, int] = {}
+        self._lines: list[tuple[int, int, int, int]] = []
+        self._height = 0
+        for name, expression in steps:
+            self._registers[leaf("step", name)] = self._register(expression)
+        for place, expression in enumerate(outputs):
+            self._lines.append((machine.STORE, self._register(expression), place, 0))
+        self._instructions, self._outputs = np.array(self._lines, np.int64).reshape(-1, 4), len(outputs)
+        self._constants = np.array([list(self._numbers)])
+        self._ranges = np.array([(column.low, column.high) for column in columns], float).reshape(-1, 2)
+
+    def __call__(self, X: Array, parameters: Array | None = None, threads: int = 1) -> Array:
+        """Shape (outputs, rows), or (vectors, outputs, rows) for a batch of parameter vectors."""
+        return self.with_outside(X, parameters, threads)[0]
+
+    def with_outside(self, X: Array, parameters: Array | None = None, threads: int = 1) -> tuple[Array, Array]:
+        """The outputs, and which rows have an input in use that is outside its column's range."""
+        scalars = self._constants
+        if parameters is not None:
+            scalars = np.hstack([parameters, scalars.repeat(len(parameters), axis=0)])
+        rows, by_column = len(X), X.flags.f_contiguous
+        table = X.ravel("F" if by_column else "C").view()
+        table.flags.writeable = False  # one array type, so one compilation
+        inputs = (self._instructions, scalars, table, (1, rows) if by_column else (X.shape[1], 1), self._ranges)
+        results, outside = np.empty((len(scalars), self._outputs, rows)), np.zeros(rows, bool)
+        if threads > 1 and rows * len(self._instructions) * len(scalars) > WORTH_A_THREAD:
+            cuts = [rows * k // threads for k in range(threads + 1)]
+            spread(lambda k: machine.execute(*inputs, cuts[k], cuts[k + 1], results, outside), range(threads), threads)
+        else:
+            machine.execute(*inputs, 0, rows, results, outside)
+        return results[0] if parameters is None else results, outside
+
+    def _scalar(self, value: float) -> int:
+        return len(self._parameters) + self._numbers.setdefault(value, len(self._numbers))
+
+    def _emit(self, operation: int, a: int, b: int = 0) -> int:
+        self._lines.append((operation, self._height, a, b))
+        self._height += 1
+        return self._height - 1
+
+    def _register(self, expression: Expr) -> int:
+        if expression not in self._registers:
+            self._registers[expression] = self._compile(expression)
+        return self._registers[expression]
+
+    def _compile(self, expression: Expr) -> int:
+        op, args, value = expression
+        if op in ("number", "parameter"):
+            return self._emit(machine.SET, self._scalar(value) if op == "number" else self._parameters[value])
+        if op == "input":
+            return self._emit(machine.LOAD, self._columns[value][0])
+        if op == "level":
+            code = self._columns[value[0]][1].levels.index(value[1])
+            return self._emit(machine.EQUALS, self._register(leaf("input", value[0])), self._scalar(code))
+        if op in _FUNCTIONS:
+            return self._emit(_FUNCTIONS[op], self._register(args[0]))
+        if op == "add" or split_scale(expression)[0] != 1:
+            return self._sum(args if op == "add" else (expression,))
+        return self._product(args if op == "mul" else (expression,))
+
+    def _sum(self, terms: Sequence[Expr]) -> int:
+        parts = [(self._register(rest), self._scalar(scale)) for scale, rest in map(split_scale, terms)]
+        total = self._emit(machine.SCALE, *parts[0])
+        self._lines += [(machine.ADD_SCALED, total, *part) for part in parts[1:]]
+        return total
+
+    def _product(self, factors: Sequence[Expr]) -> int:
+        """Whole and half powers are multiplied out. All other powers share one exponential."""
+        above, below, logs = [], [], []
+        for factor in factors:
+            base, exponent = factor.args if factor.op == "pow" else (factor, ONE)
+            if exponent.op != "number" or 2 * exponent.value % 1 or abs(exponent.value) > 1e6:
+                logs.append(mul(exponent, call("log", base)))
+                continue
+            whole, half = divmod(abs(exponent.value), 1)
+            side = above if exponent.value > 0 else below
+            side += [self._whole_power(base, int(whole))] if whole else []
+            side += [self._register(call("sqrt", base))] if half else []
+        if logs:
+            above.append(self._register(call("exp", add(*logs))))
+        result = above[0] if above else self._register(ONE)
+        for operation, registers in ((machine.MUL, above[1:]), (machine.DIV, below)):
+            for register in registers:
+                result = self._emit(operation, result, register)
+        return result
+
+    def _whole_power(self, base: Expr, exponent: int) -> int:
+        if exponent == 1:
+            return self._register(base)
+        key = Expr("pow", (base, number(exponent)))
+        if key not in self._registers:
+            parts = (exponent // 2, exponent - exponent // 2)
+            self._registers[key] = self._emit(machine.MUL, *(self._whole_power(base, part) for part in parts))
+        return self._registers[key]

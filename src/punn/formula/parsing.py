@@ -1,0 +1,136 @@
+"""Reading a form such as `E + A*N^a + B*D^b` into an expression."""
+
+import math
+import re
+from collections.abc import Sequence
+from difflib import get_close_matches
+
+from punn.errors import InputError, unknown
+from punn.formula.expression import Expr, add, call, input_names, leaf, leaves, mul, negative, number, power
+
+MAX_LENGTH, MAX_DEPTH, MAX_PARAMETERS = 2000, 30, 50
+
+_TOKEN = re.compile(
+    r"""\s*(?:(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
+    |(?P<name>[^\W\d]\w*)
+    |(?P<quoted>`(?:[^`]|``)+`|"(?:[^"]|"")+"|'(?:[^']|'')+')
+    |(?P<symbol>\*\*|\S))""",
+    re.VERBOSE,
+)
+_SPELLINGS = {"**": "^", "−": "-", "·": "*", "×": "*"}
+_FUNCTIONS = {
+    **{name: lambda x, name=name: call(name, x) for name in ("exp", "log", "sin", "cos", "tanh", "abs", "sign")},
+    "ln": lambda x: call("log", x),
+    "log10": lambda x: mul(number(1 / math.log(10)), call("log", x)),
+    "sqrt": lambda x: power(x, number(0.5)),
+    "tan": lambda x: mul(call("sin", x), power(call("cos", x), number(-1))),
+}
+
+
+def parse_form(text: str, inputs: Sequence[str], targets: Sequence[str] = ()) -> Expr:
+    """Names in `inputs` are columns, `pi` is π, and other names are parameters. It may start with `y =`."""
+    if not isinstance(text, str):
+        raise InputError(f"A form is text such as 'a*x^b', not {text!r}.")
+    if len(text) > MAX_LENGTH:
+        raise InputError(f"The form has {len(text):,} characters, and the limit is {MAX_LENGTH:,}.")
+    expression = _Parser(text, inputs).whole()
+    parameters, used = leaves("parameter", expression), input_names(expression)
+    unused = {name.lower(): name for name in inputs if name not in used}
+    for name in parameters:
+        if name in targets and name != "y":
+            raise InputError(f"The form uses the target {name!r}. Write only what it equals.")
+        close = get_close_matches(name.lower(), unused, n=1, cutoff=0.75)
+        if close and (len(name) > 3 or not used):
+            raise InputError(
+                f"The form has {name!r}, which is not a column. Did you mean {unused[close[0]]!r}? "
+                "If it is a parameter, give it a name less like a column's."
+            )
+    if not parameters:
+        raise InputError("The form has nothing to fit. Names that are not columns are its parameters.")
+    if len(parameters) > MAX_PARAMETERS:
+        raise InputError(f"The form has {len(parameters)} parameters, and the limit is {MAX_PARAMETERS}.")
+    if not used and len(parameters) > 1:
+        raise InputError(f"The form uses none of the columns: {', '.join(inputs[:30])}.")
+    if not all(math.isfinite(value) for value in leaves("number", expression)):
+        raise InputError("The form holds a number too large to represent.")
+    return expression
+
+
+class _Parser:
+    """Recursive descent. As in mathematics, -x^2 is -(x^2) and a^b^c is a^(b^c)."""
+
+    def __init__(self, text: str, inputs: Sequence[str]) -> None:
+        self.inputs, self.place, self.depth = inputs, 0, 0
+        found = [(str(match.lastgroup), match) for match in _TOKEN.finditer(text.rstrip())]
+        self.tokens = [(kind, match[kind], match.start(kind)) for kind, match in found] + [("end", "", len(text))]
+
+    def whole(self) -> Expr:
+        if len(self.tokens) > 2 and self.tokens[1][1] == "=":
+            self.place = 2
+        expression = self.sum()
+        if self.tokens[self.place][0] != "end":
+            raise self.expected("an operator such as * or +")
+        return expression
+
+    def expected(self, what: str) -> InputError:
+        kind, text, column = self.tokens[self.place]
+        found = "it ends" if kind == "end" else f"it has {text!r} at character {column + 1}"
+        hint = " Put a column name with spaces or signs in quotes." if kind != "end" else ""
+        return InputError(f"The form needs {what} where {found}.{hint}")
+
+    def take(self, *symbols: str) -> str | None:
+        kind, text, _ = self.tokens[self.place]
+        symbol = _SPELLINGS.get(text, text)
+        if kind != "symbol" or symbol not in symbols:
+            return None
+        self.place += 1
+        return symbol
+
+    def sum(self) -> Expr:
+        terms = [self.product()]
+        while symbol := self.take("+", "-"):
+            terms.append(self.product() if symbol == "+" else negative(self.product()))
+        return add(*terms)
+
+    def product(self) -> Expr:
+        factors = [self.signed()]
+        while symbol := self.take("*", "/"):
+            factors.append(self.signed() if symbol == "*" else power(self.signed(), number(-1)))
+        return mul(*factors)
+
+    def signed(self) -> Expr:
+        self.depth += 1
+        if self.depth > MAX_DEPTH:
+            raise InputError(f"The form is nested more than {MAX_DEPTH} deep.")
+        if symbol := self.take("+", "-"):
+            result = self.signed() if symbol == "+" else negative(self.signed())
+        else:
+            result = self.atom()
+            result = power(result, self.signed()) if self.take("^") else result
+        self.depth -= 1
+        return result
+
+    def bracketed(self) -> Expr:
+        inside = self.sum()
+        if not self.take(")"):
+            raise self.expected("a closing bracket")
+        return inside
+
+    def atom(self) -> Expr:
+        if self.take("("):
+            return self.bracketed()
+        kind, text, _ = self.tokens[self.place]
+        if kind in ("symbol", "end"):
+            raise self.expected("a name, a number or a bracket")
+        self.place += 1
+        if kind == "number":
+            return number(float(text))
+        if kind == "quoted":
+            text = text[1:-1].replace(2 * text[0], text[0])
+            if text not in self.inputs:
+                raise unknown("input column", text, self.inputs)
+        elif self.take("("):
+            if text not in _FUNCTIONS:
+                raise unknown("function", text, _FUNCTIONS)
+            return _FUNCTIONS[text](self.bracketed())
+        return leaf("input", text) if text in self.inputs else number(math.pi) if text == "pi" else leaf("parameter", text)

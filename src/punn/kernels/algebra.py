@@ -1,0 +1,139 @@
+"""Small dense linear algebra.
+
+Written here because BLAS would start threads of its own, and its sums can depend on their number.
+"""
+
+import numpy as np
+
+from punn.arrays import Array
+from punn.kernels.compiling import kernel, routine
+
+
+@routine
+def dot(a: Array, b: Array) -> float:
+    total = 0.0
+    for r in range(a.size):
+        total += a[r] * b[r]
+    return total
+
+
+@routine
+def fill(out: Array, value: float) -> None:
+    for r in range(out.size):
+        out[r] = value
+
+
+@routine
+def add_scaled(out: Array, factor: float, a: Array) -> None:
+    for r in range(out.size):
+        out[r] += factor * a[r]
+
+
+@routine
+def multiply(out: Array, a: Array, b: Array) -> None:
+    for r in range(out.size):
+        out[r] = a[r] * b[r]
+
+
+@routine
+def add_gram(gram: Array, rows: Array, first: int, count: int) -> None:
+    """Add rows·rowsᵀ to the lower triangle of `gram`, for rows `first` up to `count`.
+
+    Works in tiles of 4 by 4 that stay in registers, so both arrays need three spare rows.
+    """
+    for i in range(first, count, 4):
+        a0, a1, a2, a3 = rows[i], rows[i + 1], rows[i + 2], rows[i + 3]
+        for j in range(first, i + 1, 4):
+            b0, b1, b2, b3 = rows[j], rows[j + 1], rows[j + 2], rows[j + 3]
+            s00 = s01 = s02 = s03 = s10 = s11 = s12 = s13 = 0.0
+            s20 = s21 = s22 = s23 = s30 = s31 = s32 = s33 = 0.0
+            for r in range(a0.size):
+                c0, c1, c2, c3 = b0[r], b1[r], b2[r], b3[r]
+                s00, s01, s02, s03 = s00 + a0[r] * c0, s01 + a0[r] * c1, s02 + a0[r] * c2, s03 + a0[r] * c3
+                s10, s11, s12, s13 = s10 + a1[r] * c0, s11 + a1[r] * c1, s12 + a1[r] * c2, s13 + a1[r] * c3
+                s20, s21, s22, s23 = s20 + a2[r] * c0, s21 + a2[r] * c1, s22 + a2[r] * c2, s23 + a2[r] * c3
+                s30, s31, s32, s33 = s30 + a3[r] * c0, s31 + a3[r] * c1, s32 + a3[r] * c2, s33 + a3[r] * c3
+            tile = (s00, s01, s02, s03, s10, s11, s12, s13, s20, s21, s22, s23, s30, s31, s32, s33)
+            for k in range(16):
+                gram[i + k // 4, j + k % 4] += tile[k]
+
+
+@routine
+def clear_gram(gram: Array, count: int) -> None:
+    for i in range(count + 3):
+        fill(gram[i, : count + 3], 0.0)
+
+
+@routine
+def unpack_gram(gram: Array, count: int, slope: Array, curvature: Array) -> None:
+    """Split the Gram matrix of `count` Jacobian rows and one residual row into Jᵀr and JᵀJ."""
+    for i in range(count):
+        slope[i] = gram[count, i]
+        for j in range(i + 1):
+            curvature[i, j] = curvature[j, i] = gram[i, j]
+
+
+@routine
+def cholesky(matrix: Array, count: int) -> bool:
+    """Factor the lower triangle in place, with the diagonal inverted. False unless positive definite."""
+    for j in range(count):
+        pivot = matrix[j, j] - dot(matrix[j, :j], matrix[j])
+        if not 0.0 < pivot < np.inf:
+            return False
+        matrix[j, j] = 1.0 / np.sqrt(pivot)
+        for i in range(j + 1, count):
+            matrix[i, j] = (matrix[i, j] - dot(matrix[j, :j], matrix[i])) * matrix[j, j]
+    return True
+
+
+@routine
+def substitute(factor: Array, vector: Array, count: int) -> None:
+    """Solve in place with a factor from `cholesky`."""
+    for i in range(count):
+        vector[i] = (vector[i] - dot(vector[:i], factor[i])) * factor[i, i]
+    for i in range(count - 1, -1, -1):
+        vector[i] *= factor[i, i]
+        add_scaled(vector[:i], -vector[i], factor[i])
+
+
+@kernel
+def damped_steps(which: Array, curvature: Array, slope: Array, damping: Array, steps: Array) -> None:
+    """Solve (curvature + diag(damping))·step = -slope for the chosen runs; NaN where that fails.
+
+    Weights with no slope and no curvature, or with infinite damping, stay where they are.
+    """
+    size = slope.shape[1]
+    factor, step, free = np.empty((size, size)), np.empty(size), np.empty(size, np.int64)
+    for run in which:
+        count = 0
+        for i in range(size):
+            steps[run, i] = 0.0
+            if (curvature[run, i, i] != 0.0 or slope[run, i] != 0.0) and damping[run, i] != np.inf:
+                free[count], step[count] = i, -slope[run, i]
+                for j in range(count + 1):
+                    factor[count, j] = curvature[run, i, free[j]]
+                factor[count, count] += damping[run, i] + 1e-15 * curvature[run, i, i]
+                count += 1
+        solvable = cholesky(factor, count)
+        substitute(factor, step, count)
+        for j in range(count):
+            steps[run, free[j]] = step[j] if solvable else np.nan
+
+
+@kernel
+def inverse_traces(which: Array, curvature: Array, ridge: Array, traces: Array) -> None:
+    """trace((curvature + ridge·I)⁻¹) for the chosen runs; NaN where it is singular."""
+    size = curvature.shape[1]
+    factor, column = np.empty((size, size)), np.empty(size)
+    for run in which:
+        for i in range(size):
+            for j in range(i + 1):
+                factor[i, j] = curvature[run, i, j]
+            factor[i, i] += ridge[run]
+        total = 0.0 if cholesky(factor, size) else np.nan
+        for j in range(size):
+            column[j] = factor[j, j]
+            for i in range(j + 1, size):
+                column[i] = -dot(column[j:i], factor[i, j:]) * factor[i, i]
+            total += dot(column[j:], column[j:])
+        traces[run] = total

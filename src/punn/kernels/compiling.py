@@ -1,0 +1,39 @@
+"""How kernels are compiled, and what each is asked to compute."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# What a network kernel computes. LAST_LAYER is GAUSS_NEWTON where only the output weights matter.
+OUTPUTS, LOSS, GRADIENT, GAUSS_NEWTON, LAST_LAYER, JACOBIAN = range(6)
+
+# Product units overflow, so `nnan` and `ninf` stay off. `reassoc` lets sums vectorise.
+_FAST = {"contract", "reassoc", "nsz"}
+
+
+def kernel(function: Function) -> Function:
+    """An entry point from Python, cached on disk wherever Numba finds a folder that it can write to."""
+    compiled = numba.njit(function, nogil=True, error_model="numpy", fastmath=_FAST)
+    with suppress(RuntimeError):  # no such folder: compile in each process
+        compiled.enable_caching()
+    return cast(Function, compiled)
+
+
+def _inner(function: Function, **options: Any) -> Function:
+    # Without the runtime, a view of an array costs no reference counting.
+    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(function, error_model="numpy", _nrt=False, **wrappers, **options))
+
+
+def routine(function: Function) -> Function:
+    """A step of a kernel. It may not allocate."""
+    return _inner(function, fastmath=_FAST)
+
+
+def scalar(function: Function) -> Function:
+    """A function of one number, inlined into vector loops with its order of operations kept."""
+    return _inner(function, fastmath={"contract"}, forceinline=True)

@@ -1,0 +1,115 @@
+"""Losses on one block of outputs.
+
+Each loss gives a residual ρ and a root s per output, such that half its derivative is ρ·s and half its
+Gauss-Newton curvature is s². The Jacobian scaled by s then serves every loss as it does least squares.
+"""
+
+import numpy as np
+
+from punn.arrays import Array
+from punn.kernels.algebra import add_scaled, dot, fill
+from punn.kernels.compiling import kernel, routine
+from punn.kernels.elementary import exp, log, logistic
+
+ABSOLUTE, RELATIVE, CLASSES = range(3)  # how an output misses its target
+SQUARED, HUBER, STUDENT = range(3)  # what a miss costs
+
+Code = tuple[int, int, float]  # the two above, and the miss at which the tails begin
+
+# Below this share of its target the logarithm continues as a line, so a negative output has a way back.
+SMALLEST_RATIO = 1e-3
+
+
+@routine
+def regression_loss(code: Code, output: Array, target: Array, weight: Array, rho: Array, root: Array) -> float:
+    """The summed loss of one output. `weight` is the square root of the row weights."""
+    error, tails, knee = code
+    if error == RELATIVE:
+        for r in range(output.size):
+            ratio = output[r] / target[r]
+            safe = SMALLEST_RATIO if ratio < SMALLEST_RATIO else ratio
+            root[r] = weight[r] / (safe * target[r])
+            rho[r] = weight[r] * (log(safe) + (ratio - safe) * (1 / SMALLEST_RATIO))
+    else:
+        for r in range(output.size):
+            root[r] = weight[r]
+            rho[r] = weight[r] * (output[r] - target[r])
+    if tails == SQUARED:
+        return dot(rho, rho)
+    total = 0.0
+    for r in range(output.size):
+        size = abs(rho[r]) / knee
+        square = size * size
+        student = square * (1 - square / 2) if square < 1e-6 else log(1 + square)
+        total += student if tails == STUDENT else square if size < 1 else 2 * size - 1
+        trust = 1 / np.sqrt(1 + square if tails == STUDENT else 1.0 if size < 1 else size)
+        root[r] *= trust
+        rho[r] *= trust
+    return total * knee * knee
+
+
+@routine
+def _cross_entropy(outputs: Array, targets: Array, weight: Array, rho: Array, root: Array) -> float:
+    """One output is a log-odds. Several are softmax scores, and are overwritten with probabilities."""
+    count, rows = outputs.shape
+    total = 0.0
+    if count == 1:
+        for r in range(rows):
+            score, target = outputs[0, r], targets[0, r]
+            softplus = (score if score > 0 else 0.0) + log(1 + exp(-abs(score)))
+            total += weight[r] ** 2 * (softplus - target * score)
+            chance, against = logistic(score), logistic(-score)
+            spread = np.sqrt(chance * against / 2 + 1e-200)
+            root[0, r] = weight[r] * spread
+            rho[0, r] = weight[r] * (chance * (1 - target) - against * target) / (2 * spread)
+        return total
+    top, norm = rho[0], root[0]
+    fill(top, -np.inf)
+    fill(norm, 0.0)
+    for k in range(count):
+        for r in range(rows):
+            top[r] = outputs[k, r] if outputs[k, r] > top[r] else top[r]
+    for k in range(count):
+        for r in range(rows):
+            total -= weight[r] ** 2 * targets[k, r] * (outputs[k, r] - top[r])
+            outputs[k, r] = exp(outputs[k, r] - top[r])
+        add_scaled(norm, 1.0, outputs[k])
+    for r in range(rows):
+        total += weight[r] ** 2 * log(norm[r])
+    for k in range(count - 1, -1, -1):  # `norm` lives in row 0, which goes last
+        for r in range(rows):
+            outputs[k, r] /= norm[r]
+            spread = np.sqrt(outputs[k, r] / 2 + 1e-200)
+            root[k, r] = weight[r] * spread
+            rho[k, r] = weight[r] * (outputs[k, r] - targets[k, r]) / (2 * spread)
+    return total
+
+
+@routine
+def block_loss(code: Code, outputs: Array, targets: Array, weight: Array, rho: Array, root: Array) -> float:
+    """The summed loss of all outputs."""
+    if code[0] == CLASSES:
+        return _cross_entropy(outputs, targets, weight, rho, root)
+    total = 0.0
+    for k in range(outputs.shape[0]):
+        total += regression_loss(code, outputs[k], targets[k], weight, rho[k], root[k])
+    return total
+
+
+@routine
+def seed_residual(code: Code, k: int, outputs: Array, root: Array, seeds: Array) -> None:
+    """The derivative of residual k with respect to each output, after `block_loss`."""
+    coupled = code[0] == CLASSES and outputs.shape[0] > 1
+    for m in range(outputs.shape[0]):
+        own = 1.0 if m == k else 0.0
+        for r in range(outputs.shape[1]):
+            seeds[m, r] = root[k, r] * (own - outputs[m, r] if coupled else own)
+
+
+@kernel
+def row_losses(code: Code, outputs: Array, target: Array, weight: Array, rho: Array, root: Array) -> Array:
+    """`regression_loss` for each of a batch of output vectors."""
+    totals = np.empty(outputs.shape[0])
+    for run in range(outputs.shape[0]):
+        totals[run] = regression_loss(code, outputs[run], target, weight, rho[run], root[run])
+    return totals

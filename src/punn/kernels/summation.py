@@ -1,0 +1,133 @@
+"""The summation network: layers a = f(Wx + b).
+
+Weights: layer by layer and unit by unit, each unit's bias last. The signals of all layers are stacked in one
+array, inputs first, with a row of ones after each layer to carry the biases of the next.
+"""
+
+import numpy as np
+
+from punn.arrays import Array
+from punn.kernels.algebra import add_gram, add_scaled, clear_gram, dot, fill, multiply, unpack_gram
+from punn.kernels.compiling import GRADIENT, LOSS, OUTPUTS, kernel, routine
+from punn.kernels.elementary import logistic, tanh
+from punn.kernels.losses import Code, block_loss, seed_residual
+
+LINEAR, TANH, LOGISTIC = range(3)
+
+
+@routine
+def _combine(out: Array, factors: Array, rows: Array) -> None:
+    """out = Σ factors[i]·rows[i], four rows a pass to save on stores."""
+    fill(out, 0.0)
+    whole = factors.size // 4 * 4
+    for i in range(0, whole, 4):
+        a, b, c, d = factors[i], factors[i + 1], factors[i + 2], factors[i + 3]
+        for r in range(out.size):
+            out[r] += a * rows[i, r] + b * rows[i + 1, r] + c * rows[i + 2, r] + d * rows[i + 3, r]
+    for i in range(whole, factors.size):
+        add_scaled(out, factors[i], rows[i])
+
+
+@routine
+def _forward(sizes: Array, activations: Array, weights: Array, signals: Array) -> None:
+    source = offset = 0
+    for layer in range(activations.size):
+        fan = sizes[layer] + 1
+        for j in range(sizes[layer + 1]):
+            _combine(signals[source + fan + j], weights[offset : offset + fan], signals[source:])
+            offset += fan
+        source += fan
+        flat = signals[source : source + sizes[layer + 1]].reshape(-1)
+        if activations[layer] == TANH:
+            for r in range(flat.size):
+                flat[r] = tanh(flat[r])
+        elif activations[layer] == LOGISTIC:
+            for r in range(flat.size):
+                flat[r] = logistic(flat[r])
+
+
+@routine
+def _backward(
+    sizes: Array, activations: Array, weights: Array, signals: Array, deltas: Array, slope: Array, rows: Array
+) -> None:
+    """Carry the seeds in the last rows of `deltas` back. Add to `slope`, or if it is empty fill `rows`."""
+    end, offset = signals.shape[0], weights.size
+    for layer in range(activations.size - 1, -1, -1):
+        fan, units = sizes[layer] + 1, sizes[layer + 1]
+        end -= units + 1
+        offset -= units * fan
+        for i in range(fan - 1 if layer else 0):
+            fill(deltas[end - fan + i], 0.0)
+        for j in range(units):
+            delta, signal = deltas[end + j], signals[end + j]
+            if activations[layer] == TANH:
+                for r in range(delta.size):
+                    delta[r] *= 1.0 - signal[r] * signal[r]
+            elif activations[layer] == LOGISTIC:
+                for r in range(delta.size):
+                    delta[r] *= signal[r] * (1.0 - signal[r])
+            for i in range(fan):
+                index = offset + j * fan + i
+                if slope.size:
+                    slope[index] += dot(delta, signals[end - fan + i])
+                else:
+                    multiply(rows[index], delta, signals[end - fan + i])
+                if layer and i < fan - 1:
+                    add_scaled(deltas[end - fan + i], weights[index], delta)
+
+
+@kernel
+def evaluate(
+    sizes: Array,
+    activations: Array,
+    inputs: Array,
+    targets: Array,
+    row_weights: Array,
+    code: Code,
+    mode: int,
+    weights: Array,
+    which: Array,
+    start: int,
+    stop: int,
+    losses: Array,
+    slopes: Array,
+    curvatures: Array,
+    predictions: Array,
+) -> None:
+    """Sum over blocks `start` to `stop` for the weight vectors in `which`."""
+    size, count, width = weights.shape[1], sizes[-1], inputs.shape[2]
+    height = 0
+    for units in sizes:
+        height += units + 1
+    signals, deltas = np.empty((height, width)), np.empty((height, width))
+    rho, root, outputs = np.empty((count, width)), np.empty((count, width)), np.empty((count, width))
+    rows = np.zeros((size + 4 if mode > GRADIENT else 0, width))
+    gram = np.empty((rows.shape[0], size + 4))
+    fill(signals.reshape(-1), 1.0)
+    ones, top = signals[-1], height - count - 1
+    for run in which:
+        total = 0.0
+        if mode == GRADIENT:
+            fill(slopes[run], 0.0)
+        elif mode > GRADIENT:
+            clear_gram(gram, size + 1)
+        for b in range(start, stop):
+            for i in range(sizes[0]):
+                multiply(signals[i], inputs[b, i], ones)
+            _forward(sizes, activations, weights[run], signals)
+            for k in range(count):
+                multiply(predictions[run, b, k] if mode == OUTPUTS else outputs[k], signals[top + k], ones)
+            if mode >= LOSS:
+                total += block_loss(code, outputs, targets[b], row_weights[b, 0], rho, root)
+            if mode == GRADIENT:
+                for k in range(count):
+                    multiply(deltas[top + k], rho[k], root[k])
+                _backward(sizes, activations, weights[run], signals, deltas, slopes[run], rows)
+            for k in range(count if mode > GRADIENT else 0):
+                seed_residual(code, k, outputs, root, deltas[top:])
+                _backward(sizes, activations, weights[run], signals, deltas, ones[:0], rows)
+                multiply(rows[size], rho[k], ones)
+                add_gram(gram, rows, np.int64(0), size + 1)
+        losses[run] = total
+        if mode > GRADIENT:
+            unpack_gram(gram, size, slopes[run], curvatures[run])

@@ -1,0 +1,48 @@
+"""What a network is trained to make small."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from punn.errors import InputError, unknown
+from punn.kernels import losses as codes
+
+Error = Literal["absolute", "relative", "classes"]
+Tails = Literal["squared", "huber", "student"]
+
+_ERRORS = {"absolute": codes.ABSOLUTE, "relative": codes.RELATIVE, "classes": codes.CLASSES}
+_TAILS = {"squared": codes.SQUARED, "huber": codes.HUBER, "student": codes.STUDENT}
+_NAMED: dict[str, tuple[Error, Tails]] = {
+    "squared": ("absolute", "squared"),
+    "log": ("relative", "squared"),
+    "huber": ("absolute", "huber"),
+    "log-huber": ("relative", "huber"),
+    "cross-entropy": ("classes", "squared"),
+}
+
+
+@dataclass(frozen=True)
+class Loss:
+    """A miss r is output - target, or ln(output / target) if relative.
+
+    It costs r² up to `knee`, and beyond it grows like |r| (huber) or like ln r² (student).
+    For classes the outputs are one log-odds or several softmax scores, and the cost is the cross-entropy.
+    """
+
+    error: Error = "absolute"
+    tails: Tails = "squared"
+    knee: float = 1.0
+
+    @classmethod
+    def named(cls, name: str, knee: float = 1.0) -> "Loss":
+        if name not in _NAMED:
+            raise unknown("loss", name, _NAMED)
+        if not 0 < knee < float("inf"):
+            raise InputError(f"huber_delta must be a positive number, not {knee}.")
+        return cls(*_NAMED[name], knee)
+
+    @property
+    def code(self) -> codes.Code:
+        return _ERRORS[self.error], _TAILS[self.tails], float(self.knee)
+
+
+SQUARED = Loss()
