@@ -13,7 +13,9 @@ X = rng.uniform(0.5, 1.5, (40, 2))
 y = X[:, 0] ** 2 / X[:, 1] - 0.5
 PRODUCT, SUM = punn.ProductNetwork(2, 2), punn.SumNetwork(2, (3,))
 every_trainer = pytest.mark.parametrize("trainer", [*NAMES, "pso+leapfrog", "ga+annealing+lm"])
-every_network = pytest.mark.parametrize("network", [PRODUCT, SUM, punn.DeepProductNetwork(2)], ids=["product", "sum", "deep"])
+every_network = pytest.mark.parametrize(
+    "network", [PRODUCT, SUM, punn.DeepProductNetwork(2)], ids=["product", "sum", "deep"]
+)
 
 
 def mse(network, weights, X=X, y=y):

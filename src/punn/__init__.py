@@ -44,7 +44,14 @@ __all__ = [
 # Names load on first use, since Numba, pandas and scikit-learn each take a while to import.
 _HOMES = {
     "errors": ("FitWarning", "InputError"),
-    "estimators": ("MLPClassifier", "MLPRegressor", "ProductUnitClassifier", "ProductUnitRegressor", "load", "save"),
+    "estimators": (
+        "MLPClassifier",
+        "MLPRegressor",
+        "ProductUnitClassifier",
+        "ProductUnitRegressor",
+        "load",
+        "save",
+    ),
     "experiments.comparing": ("compare",),
     "losses": ("Loss",),
     "networks": ("DeepProductNetwork", "ProductNetwork", "SumNetwork"),

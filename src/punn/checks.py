@@ -53,10 +53,20 @@ def finite_matrix(name: str, values: ArrayLike, columns: int, rows: int | None =
     return matrix
 
 
+def precisions(sigma: ArrayLike) -> Array:
+    """Row weights from error bars."""
+    bars = finite_matrix("sigma", sigma, 1)[:, 0]
+    if not (bars > 0).all():
+        raise InputError("Error bars must be above zero.")
+    return (bars.min() / bars) ** 2
+
+
 def row_weights(values: ArrayLike | None, rows: int) -> Array:
     if values is None:
         return np.ones(rows)
     weights = finite_matrix("sample_weight", values, 1, rows)[:, 0]
     if (weights < 0).any() or not weights.any():
-        raise InputError("Row weights must not be negative, nor all zero: at least one weight must be above zero.")
+        raise InputError(
+            "Row weights must not be negative, nor all zero: at least one weight must be above zero."
+        )
     return weights

@@ -15,6 +15,7 @@ class Column:
     low: float
     high: float
     levels: tuple[str, ...] = ()
+    place: int = 0  # among the columns of the table that was fitted, from 0
 
 
 def names_of(columns: Sequence[Column]) -> list[str]:

@@ -40,6 +40,11 @@ class Loss:
             raise InputError(f"huber_delta must be a positive number, not {knee}.")
         return cls(*_NAMED[name], knee)
 
+    def for_target_times(self, factor: float) -> "Loss":
+        """The same loss when the target is multiplied by `factor`."""
+        scales = self.error == "absolute" and self.tails != "squared"
+        return Loss(self.error, self.tails, float(self.knee * factor)) if scales else self
+
     @property
     def code(self) -> codes.Code:
         return _ERRORS[self.error], _TAILS[self.tails], float(self.knee)

@@ -82,7 +82,9 @@ class NetworkObjective(Objective):
         threads: int = 1,
     ) -> None:
         if solve_outputs and (loss != SQUARED or not network.linear.any()):
-            raise InputError("Output weights can be solved for only with linear outputs and the squared loss.")
+            raise InputError(
+                "Output weights can be solved for only with linear outputs and the squared loss."
+            )
         if loss.error == "relative" and not Y.all():
             raise InputError("A relative loss needs a target without zeros.")
         self.network, self.X, self.decay, self.threads = network, X, decay, threads
@@ -143,8 +145,14 @@ class NetworkObjective(Objective):
         else:
             parts = [outputs] + [tuple(np.empty_like(out) for out in outputs) for _ in self._spans[1:]]
             groups = np.array_split(which, min(threads, max(1, len(which))))
-            tasks = [(group, *span, *part) for span, part in zip(self._spans, parts, strict=True) for group in groups]
-            spread(lambda task: self._kernel(*self._table, mode, weights, *task, NO_PREDICTIONS), tasks, threads)
+            tasks = [
+                (group, *span, *part)
+                for span, part in zip(self._spans, parts, strict=True)
+                for group in groups
+            ]
+            spread(
+                lambda task: self._kernel(*self._table, mode, weights, *task, NO_PREDICTIONS), tasks, threads
+            )
             chosen = slice(None) if len(which) == len(weights) else which
             for part in parts[1:]:
                 for total, addition in zip(outputs, part, strict=True):

@@ -48,7 +48,9 @@ class Evaluator:
         """Shape (outputs, rows), or (vectors, outputs, rows) for a batch of parameter vectors."""
         return self.with_outside(X, parameters, threads)[0]
 
-    def with_outside(self, X: Array, parameters: Array | None = None, threads: int = 1) -> tuple[Array, Array]:
+    def with_outside(
+        self, X: Array, parameters: Array | None = None, threads: int = 1
+    ) -> tuple[Array, Array]:
         """The outputs, and which rows have an input in use that is outside its column's range."""
         scalars = self._constants
         if parameters is not None:
@@ -56,11 +58,21 @@ class Evaluator:
         rows, by_column = len(X), X.flags.f_contiguous
         table = X.ravel("F" if by_column else "C").view()
         table.flags.writeable = False  # one array type, so one compilation
-        inputs = (self._instructions, scalars, table, (1, rows) if by_column else (X.shape[1], 1), self._ranges)
+        inputs = (
+            self._instructions,
+            scalars,
+            table,
+            (1, rows) if by_column else (X.shape[1], 1),
+            self._ranges,
+        )
         results, outside = np.empty((len(scalars), self._outputs, rows)), np.zeros(rows, bool)
         if threads > 1 and rows * len(self._instructions) * len(scalars) > WORTH_A_THREAD:
             cuts = [rows * k // threads for k in range(threads + 1)]
-            spread(lambda k: machine.execute(*inputs, cuts[k], cuts[k + 1], results, outside), range(threads), threads)
+            spread(
+                lambda k: machine.execute(*inputs, cuts[k], cuts[k + 1], results, outside),
+                range(threads),
+                threads,
+            )
         else:
             machine.execute(*inputs, 0, rows, results, outside)
         return results[0] if parameters is None else results, outside

@@ -2,10 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 FUNCTIONS = ("exp", "log", "sin", "cos", "tanh", "abs", "sign")
 LEAVES = ("number", "parameter", "input", "level", "step")
+
+if TYPE_CHECKING:
+    Value = Any  # which of the types below it is depends on the op
+else:
+    Value = float | str | tuple[str, str] | None
 
 
 class Expr(NamedTuple):
@@ -17,7 +22,7 @@ class Expr(NamedTuple):
 
     op: str
     args: tuple["Expr", ...] = ()
-    value: Any = None
+    value: Value = None
 
 
 class Program(NamedTuple):
@@ -98,7 +103,9 @@ def leaves(op: str, *expressions: Expr) -> list[Any]:
 
 
 def input_names(*expressions: Expr) -> list[str]:
-    return list(dict.fromkeys(leaves("input", *expressions) + [name for name, _ in leaves("level", *expressions)]))
+    return list(
+        dict.fromkeys(leaves("input", *expressions) + [name for name, _ in leaves("level", *expressions)])
+    )
 
 
 def substitute(expression: Expr, changes: Mapping[Expr, Expr]) -> Expr:
@@ -115,6 +122,7 @@ def with_values(expression: Expr, values: Mapping[str, float]) -> Expr:
 
 
 def simple_fraction(value: float) -> Fraction | None:
-    """The fraction with a small denominator that is exactly this float, if there is one."""
-    fraction = Fraction(value).limit_denominator(4) if abs(value) < 1e6 else None
-    return fraction if fraction is not None and float(fraction) == value else None
+    """The fraction with a small denominator that is exactly this float. Fifths read better as decimals."""
+    fraction = Fraction(value).limit_denominator(12) if abs(value) < 1e6 else None
+    simple = fraction is not None and fraction.denominator % 5 and float(fraction) == value
+    return fraction if simple else None

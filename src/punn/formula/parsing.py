@@ -19,7 +19,10 @@ _TOKEN = re.compile(
 )
 _SPELLINGS = {"**": "^", "−": "-", "·": "*", "×": "*"}
 _FUNCTIONS = {
-    **{name: lambda x, name=name: call(name, x) for name in ("exp", "log", "sin", "cos", "tanh", "abs", "sign")},
+    **{
+        name: lambda x, name=name: call(name, x)
+        for name in ("exp", "log", "sin", "cos", "tanh", "abs", "sign")
+    },
     "ln": lambda x: call("log", x),
     "log10": lambda x: mul(number(1 / math.log(10)), call("log", x)),
     "sqrt": lambda x: power(x, number(0.5)),
@@ -62,7 +65,9 @@ class _Parser:
     def __init__(self, text: str, inputs: Sequence[str]) -> None:
         self.inputs, self.place, self.depth = inputs, 0, 0
         found = [(str(match.lastgroup), match) for match in _TOKEN.finditer(text.rstrip())]
-        self.tokens = [(kind, match[kind], match.start(kind)) for kind, match in found] + [("end", "", len(text))]
+        self.tokens = [(kind, match[kind], match.start(kind)) for kind, match in found] + [
+            ("end", "", len(text))
+        ]
 
     def whole(self) -> Expr:
         if len(self.tokens) > 2 and self.tokens[1][1] == "=":
@@ -133,4 +138,10 @@ class _Parser:
             if text not in _FUNCTIONS:
                 raise unknown("function", text, _FUNCTIONS)
             return _FUNCTIONS[text](self.bracketed())
-        return leaf("input", text) if text in self.inputs else number(math.pi) if text == "pi" else leaf("parameter", text)
+        return (
+            leaf("input", text)
+            if text in self.inputs
+            else number(math.pi)
+            if text == "pi"
+            else leaf("parameter", text)
+        )

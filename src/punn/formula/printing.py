@@ -15,10 +15,12 @@ Piece = tuple[str, int]
 class Printer:
     """Writes the syntax of forms: `2.5 * x^(3/2) / (1 + y)`, with odd names in backquotes."""
 
-    times, over, raised = " * ", " / ", "^"
+    times, over, raised, minus = " * ", " / ", "^", " - "
+    after_minus = PRODUCT  # what needs no brackets after a leading minus sign
 
     def __init__(self, names: Mapping[str, str] | None = None) -> None:
         self.names = names or {}
+        self.steps: dict[str, str] = {}  # text to write for a step, in place of its name
 
     def __call__(self, expression: Expr) -> str:
         return self.piece(expression)[0]
@@ -43,9 +45,9 @@ class Printer:
             return (self.call("sqrt", args[0]), ATOM) if args[1] == number(0.5) else self.power(*args)
         if op == "level":
             return self.level(*value), ATOM
+        if op == "step":
+            return self.steps.get(value, value), ATOM
         return self.call(op, args[0]) if args else self.name(value), ATOM
-
-    after_minus = PRODUCT
 
     def bracket(self, text: str) -> str:
         return f"({text})"
@@ -71,7 +73,7 @@ class Printer:
     def sum(self, terms: tuple[Expr, ...]) -> str:
         text = self(terms[0])
         for scale, rest in map(split_scale, terms[1:]):
-            text += (" - " if scale < 0 else " + ") + self.tight(mul(number(abs(scale)), rest), PRODUCT)
+            text += (self.minus if scale < 0 else " + ") + self.tight(mul(number(abs(scale)), rest), PRODUCT)
         return text
 
     def product(self, factors: tuple[Expr, ...]) -> str:
@@ -80,7 +82,9 @@ class Printer:
         return self.fraction(above or [ONE], below)
 
     def fraction(self, above: list[Expr], below: list[Expr]) -> str:
-        top, bottom = (self.times.join(self.tight(factor, POWER) for factor in side) for side in (above, below))
+        top, bottom = (
+            self.times.join(self.tight(factor, POWER) for factor in side) for side in (above, below)
+        )
         return top + self.over + (self.bracket(bottom) if len(below) > 1 else bottom) if below else top
 
     def power(self, base: Expr, exponent: Expr) -> Piece:

@@ -56,7 +56,14 @@ def _apply(kind: int, total: Array, node: Array) -> None:
 
 @routine
 def _forward(
-    table: Array, odd: Array, owner: Array, kinds: Array, logs: Array, signs: Array, terms: Array, nodes: Array
+    table: Array,
+    odd: Array,
+    owner: Array,
+    kinds: Array,
+    logs: Array,
+    signs: Array,
+    terms: Array,
+    nodes: Array,
 ) -> None:
     """Fill `terms`, without their coefficients, and `nodes`. The last row of `terms` gets the output."""
     features, total = logs.shape[0], terms[-1]
@@ -86,7 +93,14 @@ def _forward(
 
 @routine
 def _jacobian(
-    table: Array, owner: Array, slots: Array, logs: Array, terms: Array, nodes: Array, pulls: Array, rows: Array
+    table: Array,
+    owner: Array,
+    slots: Array,
+    logs: Array,
+    terms: Array,
+    nodes: Array,
+    pulls: Array,
+    rows: Array,
 ) -> None:
     """Derivatives of pulls[-1]·output, one weight a row. The other rows of `pulls` are for work."""
     features, columns = logs.shape[0], table.shape[1]
@@ -115,7 +129,9 @@ def _jacobian(
 
 
 @routine
-def _solve_coefficients(gram: Array, rows: int, spread: float, table: Array, ridge: Array, work: Array) -> float:
+def _solve_coefficients(
+    gram: Array, rows: int, spread: float, table: Array, ridge: Array, work: Array
+) -> float:
     """Move the output coefficients to their best values, given the Gram matrix of [terms, 1, target, ρ].
 
     A prior of `spread` times the target's variation on each term's variation keeps terms from growing huge
@@ -266,9 +282,13 @@ def evaluate(
                 _forward(table, odd, owner, kinds[own], logs[b], signs[b], terms[s], nodes[s])
                 if mode == OUTPUTS:
                     for k in range(predictions.shape[2]):
-                        add_scaled(predictions[run, b, k], 1.0, nodes[s, k - 1, _VALUES] if k else terms[s, -1])
+                        add_scaled(
+                            predictions[run, b, k], 1.0, nodes[s, k - 1, _VALUES] if k else terms[s, -1]
+                        )
                     continue
-                total += regression_loss(code, terms[s, -1], targets[b, 0], weight[b - start], rho[s], root[s])
+                total += regression_loss(
+                    code, terms[s, -1], targets[b, 0], weight[b - start], rho[s], root[s]
+                )
             if mode < GRADIENT:
                 continue
             for r in range(width):

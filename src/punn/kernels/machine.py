@@ -9,7 +9,9 @@ from punn.kernels.elementary import exp, log, tanh, wave
 
 # An instruction is (operation, register, a, b). LOAD reads column a, SET scalar a, and STORE writes output a.
 # SCALE and ADD_SCALED take register a times scalar b, and EQUALS compares them. LOG_SIZE is ln|a|, and 0 at 0.
-LOAD, STORE, SET, SCALE, ADD_SCALED, EQUALS, MUL, DIV, SQRT, EXP, LOG, SIN, COS, TANH, ABS, SIGN, LOG_SIZE = range(17)
+LOAD, STORE, SET, SCALE, ADD_SCALED, EQUALS, MUL, DIV, SQRT, EXP, LOG, SIN, COS, TANH, ABS, SIGN, LOG_SIZE = (
+    range(17)
+)
 
 _WIDTH = 256
 

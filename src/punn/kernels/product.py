@@ -48,7 +48,14 @@ def _turn(exponents: Array, negative: Array, edges: Array, shift: float, units: 
 
 @routine
 def _jacobian(
-    last: Array, logs: Array, negative: Array, units: Array, sines: Array, seeds: Array, first: int, rows: Array
+    last: Array,
+    logs: Array,
+    negative: Array,
+    units: Array,
+    sines: Array,
+    seeds: Array,
+    first: int,
+    rows: Array,
 ) -> None:
     """Derivatives of Σ seeds·outputs with respect to the weights from `first` on, one weight a row."""
     hidden, inputs = sines.shape[0], negative.shape[0]

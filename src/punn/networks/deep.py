@@ -92,7 +92,9 @@ class PackedWirings:
         slots = np.zeros((runs, max(1, sizes.max())), int)
         slots[np.arange(slots.shape[1]) < sizes[:, None]] = free.nonzero()[1]
         counts = np.column_stack([terms, (owners == OUTPUT).sum(axis=1), sizes])
-        return cls(padded("table"), padded("odd"), owners, np.array([w.kinds for w in wirings]), slots, counts)
+        return cls(
+            padded("table"), padded("odd"), owners, np.array([w.kinds for w in wirings]), slots, counts
+        )
 
     @property
     def used(self) -> Array:

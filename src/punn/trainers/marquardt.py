@@ -54,7 +54,9 @@ class Descent:
 
     def restart(self, where: Array, weights: Array) -> None:
         self.weights[where], self.mu[where] = weights[where], self.settings.mu
-        self.loss[where] = self.runs.gauss_newton(self.weights, np.full(len(where), np.inf), self.model, where)[where]
+        self.loss[where] = self.runs.gauss_newton(
+            self.weights, np.full(len(where), np.inf), self.model, where
+        )[where]
 
     def try_step(self) -> Array:
         """Returns which runs took their step."""

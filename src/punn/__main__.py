@@ -1,0 +1,3 @@
+from punn.cli import main
+
+main()

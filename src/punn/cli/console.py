@@ -1,0 +1,60 @@
+"""Notices and progress, which go to standard error."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from punn.text import printable
+
+
+def notify(*notices: str) -> None:
+    for notice in notices:
+        print(printable(notice), file=sys.stderr)
+
+
+@contextmanager
+def progress(first: str) -> Iterator[Callable[[str], None]]:
+    """On a terminal, a spinner with the latest message, which also says when kernels are being compiled."""
+    if not sys.stderr.isatty():
+        yield lambda message: None
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    with Console(stderr=True).status(first) as status:
+        from numba.core import event
+
+        latest = [first]
+
+        def tell(message: str) -> None:
+            latest[0] = message
+            status.update(Text(printable(message)))
+
+        class Compiling(event.Listener):
+            depth = 0
+
+            def on_start(self, _: object) -> None:
+                self.depth += 1
+                status.update("Compiling for this machine, which is needed only once")
+
+            def on_end(self, _: object) -> None:
+                self.depth -= 1
+                if not self.depth:
+                    tell(latest[0])
+
+        with event.install_listener("numba:compile", Compiling()):
+            yield tell
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[int, int], None]]:
+    """On a terminal, a bar of (runs done, runs in all)."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(
+        *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
+    ) as bar:
+        task = bar.add_task("Runs", total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -1,0 +1,42 @@
+"""`punn predict`."""
+
+import io
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from punn.cli import options
+from punn.cli.console import notify, progress
+from punn.files import check_destinations, write_atomically
+
+
+def predict(
+    model: Annotated[Path, Argument(help="A model from `punn fit --out`.")],
+    file: Annotated[Path, Argument(help="A table with the model's input columns; - for standard input.")],
+    out: Annotated[Path | None, Option(help="Write to this file, not to standard output.")] = None,
+    interval: Annotated[
+        bool, Option("--interval", help="Add the bounds of a 95% prediction interval.")
+    ] = False,
+    encoding: options.Encoding = None,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    header_row: options.HeaderRow = None,
+    sheet: options.Sheet = None,
+) -> None:
+    """Print a table as CSV, with the model's predictions added."""
+    check_destinations([out], [model, file])
+    with progress("Predicting"):
+        from punn.storage import read_model
+        from punn.tables import ReadOptions, Table
+        from punn.tables.predicting import with_predictions
+        from punn.tables.writing import write_csv
+
+        fitted = read_model(model)
+        table = Table.read(file, ReadOptions(encoding, separator, decimal, header_row, sheet))
+        frame, notices = with_predictions(fitted, table, interval)
+    notify(*(f"Note: {notice}" for notice in notices))
+    write_csv(frame, text := io.StringIO() if out else sys.stdout)
+    if out and isinstance(text, io.StringIO):
+        write_atomically(out, text.getvalue())

@@ -1,0 +1,191 @@
+"""From a table of named columns to the arrays that are fitted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from punn import checks
+from punn.arrays import Array
+from punn.columns import MAX_COLUMNS, MAX_LEVELS, Column
+from punn.errors import InputError, counted, listed, unknown
+
+Label = bool | int | float | str
+
+
+@dataclass(frozen=True)
+class RowNames:
+    """How messages refer to rows: by the table's index, which for a file is the line number."""
+
+    labels: Any  # anything that an array of positions can index
+    noun: str = "row"
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame) -> "RowNames":
+        return cls(frame.index, "line" if frame.index.name == "line" else "row")
+
+    def __call__(self, positions: Array) -> str:
+        labels = positions if self.labels is None else self.labels[positions]
+        return f"{self.noun}{'s' * (len(positions) > 1)} {listed(labels)}"
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """`Y` has a column per target. With `classes` it has one per class, and is 1 in that of the row's label."""
+
+    X: Array
+    columns: tuple[Column, ...]
+    Y: Array
+    targets: tuple[str, ...]
+    classes: tuple[Label, ...]
+    weights: Array
+    rows: RowNames
+    notices: tuple[str, ...] = ()
+    error_bars: bool = False  # the weights are 1 / σ², for σ in the target's units
+
+    def __len__(self) -> int:
+        return len(self.X)
+
+    def take(self, rows: Array) -> "Dataset":
+        names = replace(self.rows, labels=self.rows.labels[rows])
+        return replace(self, X=self.X[rows], Y=self.Y[rows], weights=self.weights[rows], rows=names)
+
+
+def dataset_of(
+    inputs: pd.DataFrame,
+    targets: pd.DataFrame,
+    weights: ArrayLike | None = None,
+    *,
+    classify: bool = False,
+    error_bars: bool = False,
+) -> Dataset:
+    """Text and categorical inputs become categories. One that names nearly every row is a label, and left out."""
+    if len(inputs.columns) + len(targets.columns) > MAX_COLUMNS:
+        raise InputError(
+            f"The table has {len(inputs.columns):,} inputs, and the limit is {MAX_COLUMNS:,} columns."
+        )
+    names = [str(name) for name in inputs.columns]
+    for repeated in pd.Index(names)[pd.Index(names).duplicated()]:
+        raise InputError(f"Two columns are named {repeated!r}.")
+    row_weights = checks.row_weights(weights, len(inputs))
+    if not row_weights.all():
+        inputs, targets, row_weights = (part[row_weights > 0] for part in (inputs, targets, row_weights))
+    if len(inputs) < 3:
+        raise InputError(
+            f"A fit needs at least 3 rows, and there are {len(inputs)} (n_samples={len(inputs)})."
+        )
+    rows, columns, notices = RowNames.of(inputs), [], []
+    X = np.empty(inputs.shape, order="F")
+    for place, (name, (_, cells)) in enumerate(zip(names, inputs.items(), strict=True)):
+        values, levels = _encoded(name, cells, rows)
+        if is_label(len(levels), len(inputs)):
+            notices.append(
+                f"Left out {name!r}: with {len(levels):,} different texts it is a label, not a category."
+            )
+            continue
+        X[:, len(columns)] = values
+        columns.append(Column(name, float(values.min()), float(values.max()), levels, place))
+    if not columns:
+        raise InputError(" ".join(["There is no input column to fit on.", *notices]))
+    target_names = tuple(str(name) for name in targets.columns)
+    Y, classes = _classes(targets, rows) if classify else (_numeric_targets(targets, rows), ())
+    return Dataset(
+        X[:, : len(columns)],
+        tuple(columns),
+        Y,
+        target_names,
+        classes,
+        row_weights,
+        rows,
+        tuple(notices),
+        error_bars,
+    )
+
+
+def is_label(levels: int, rows: int) -> bool:
+    return levels > min(MAX_LEVELS, max(2, rows // 2))
+
+
+def level_names(cells: pd.Series) -> pd.Series:
+    """Categories as text, where 2 and 2.0 are the same one."""
+    names = {
+        v: str(int(v) if isinstance(v, float) and v.is_integer() else v)
+        for v in cells.dropna().unique().tolist()
+    }
+    return cells.astype(object).map(names)
+
+
+def _encoded(name: str, cells: pd.Series, rows: RowNames) -> tuple[Array, tuple[str, ...]]:
+    if cells.hasnans:
+        raise InputError(
+            f"{name!r} has a missing value (NaN) in {rows(cells.isna().to_numpy().nonzero()[0])}."
+        )
+    if cells.dtype.kind in "cmM":
+        raise InputError(
+            f"{name!r} holds {cells.dtype} values. Complex data not supported, nor times: give numbers."
+        )
+    if not isinstance(cells.dtype, pd.CategoricalDtype):
+        numbers = cells if cells.dtype.kind in "biuf" else pd.to_numeric(cells, errors="coerce")
+        if not numbers.hasnans:
+            values = cells.to_numpy(float)
+            if not np.isfinite(values).all():
+                raise InputError(f"{name!r} is infinite in {rows(np.isinf(values).nonzero()[0])}.")
+            return values, ()
+        if numbers.notna().mean() >= 0.5:
+            odd = numbers.isna().to_numpy().nonzero()[0][:1]
+            raise InputError(f"{name!r} holds numbers, but {rows(odd)} has {cells.iloc[odd[0]]!r}.")
+    codes, levels = pd.factorize(level_names(cells), sort=True)
+    return codes.astype(float), tuple(levels)
+
+
+def _numeric_targets(targets: pd.DataFrame, rows: RowNames) -> Array:
+    encoded = [(str(name), *_encoded(str(name), cells, rows)) for name, cells in targets.items()]
+    for name, _, levels in encoded:
+        if levels:
+            raise InputError(f"The target {name!r} holds categories, not numbers. Classify it, on its own.")
+    return np.column_stack([values for _, values, _ in encoded])
+
+
+def _classes(targets: pd.DataFrame, rows: RowNames) -> tuple[Array, tuple[Label, ...]]:
+    if len(targets.columns) > 1:
+        raise InputError("Only one target at a time can be classified.")
+    name, cells = str(targets.columns[0]), targets.iloc[:, 0]
+    _encoded(name, cells.astype("category"), rows)
+    codes, classes = pd.factorize(cells.astype(object), sort=True)
+    if len(classes) < 2:
+        raise InputError(f"{name!r} has only one class, so there is nothing to tell apart.")
+    if len(classes) > MAX_LEVELS:
+        raise InputError(
+            f"{name!r} has {len(classes):,} different labels, and the limit is {MAX_LEVELS} classes."
+        )
+    return np.eye(len(classes))[codes], tuple(classes.tolist())
+
+
+def matched(frame: pd.DataFrame, columns: Sequence[Column], needed: Sequence[str]) -> tuple[Array, list[str]]:
+    """The needed columns, found by name, in the model's order. A level that it never saw becomes NaN."""
+    by_name = {str(name): cells for name, cells in frame.items()}
+    X, notices = np.zeros((len(frame), len(columns)), order="F"), []
+    for place, column in enumerate(columns):
+        if column.name not in needed:
+            continue
+        if column.name not in by_name:
+            raise InputError(
+                f"The model needs a column that is missing. {unknown('column', column.name, by_name)}"
+            )
+        cells = by_name[column.name]
+        if not column.levels:
+            try:
+                X[:, place] = cells.to_numpy(float, na_value=np.nan)
+            except (TypeError, ValueError) as error:
+                raise InputError(f"{column.name!r} must hold numbers: {error}.") from None
+            continue
+        texts = level_names(cells)
+        X[:, place] = texts.map({level: code for code, level in enumerate(column.levels)}).to_numpy(float)
+        if strange := texts[np.isnan(X[:, place])].dropna().unique().tolist():
+            notices.append(
+                f"{column.name!r} has {counted(len(strange), 'level')} not seen in training: {listed(strange)}."
+            )
+    return X, notices

@@ -1,0 +1,155 @@
+"""Choosing among the search's formulas by how they predict rows that they were not refitted on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import fdtrc
+
+from punn.arrays import Array
+from punn.discovery.editing import factors, is_deep, units
+from punn.discovery.sample import Sample
+from punn.discovery.search import Found, Search
+from punn.losses import Error, Loss
+from punn.noise import EXACT, misses
+
+_ROWS, _INNER_FOLDS, _MOST_EDGE_FOLDS, _EDGE_SHARE = 2048, 6, 6, 1 / 8
+_EDGE_WEIGHT, _ABSOLUTE_WEIGHT, _LENGTH_WEIGHT = 0.3, 0.6, 0.1
+_MOST_R2_LOST = 0.01  # by taking a simpler formula
+_NOISE_CHANCE = 0.01  # that pure noise passes for a line or a power law
+
+
+@dataclass(frozen=True)
+class Errors:
+    """In one measure: the mean cost on the training rows, each row's cost when it was left out at random,
+    and the mean cost when the edges were left out too."""
+
+    train: float
+    rows: Array
+    with_edges: float
+
+    @property
+    def validation(self) -> float:
+        return float(self.rows.mean() ** (1 - _EDGE_WEIGHT) * self.with_edges**_EDGE_WEIGHT)
+
+
+@dataclass(frozen=True, eq=False)
+class Validated:
+    found: Found
+    errors: dict[Error, Errors]
+    score: float  # a logarithm of squared error; lower is better
+
+
+def validate(search: Search, entries: Sequence[Found]) -> list[Validated]:
+    """Refit each formula's constants on every fold."""
+    sample, features = search.sample.head(_ROWS), search.features
+    uses = sum(factors(each.wiring)[:, : len(features)].any(axis=0) for each in entries) * ~features.wave
+    left_out, inner = _folds(sample, [f for f in np.argsort(-uses, kind="stable") if uses[f]])
+    folded, results = replace(sample, weights=sample.weights * ~left_out.T), {}
+    losses = {
+        each.noise.loss.error: each.noise.loss for each in sorted(entries, key=lambda each: -each.length)
+    }
+    for error, loss in losses.items():
+        group = [each for each in entries if each.noise.loss.error == error]
+        starts, steps = [each.wiring for each in group for _ in left_out], 2 if sample.shop.watch.ended else 8
+        fits = folded.fit(
+            starts, loss, steps, tolerance=1e-3, folds=np.tile(np.arange(len(left_out)), len(group))
+        )
+        for k, each in enumerate(group):
+            refits = [fits.wiring(k * len(left_out) + fold) for fold in range(len(left_out))]
+            predictions, errors = sample.outputs([each.wiring, *refits]), {}
+            for measure in losses.values():
+                costs = _costs(predictions, sample, measure)
+                held = costs[1:] * left_out
+                with_edges = (held.sum(axis=0) / left_out.sum(axis=0)).mean()
+                errors[measure.error] = Errors(costs[0].mean(), held[:inner].sum(axis=0), with_edges)
+            results[each] = Validated(each, errors, _score(search, each, errors))
+    return [results[each] for each in entries]
+
+
+def _folds(sample: Sample, features: Sequence[int]) -> tuple[Array, int]:
+    """Which rows each fold leaves out: first shares at random, then both ends of the target or of an input."""
+    rows = len(sample)
+    folds = [np.arange(rows) % _INNER_FOLDS == k for k in range(min(rows, _INNER_FOLDS))]
+    inner, count = len(folds), max(1, round(rows * _EDGE_SHARE))
+    for values in (
+        [sample.target, *(sample.logs[:, f] for f in features)][:_MOST_EDGE_FOLDS] if rows >= 8 else ()
+    ):
+        if len(np.unique(values)) > 4:  # with fewer, a fold would take away what defines an exponent
+            order = np.argsort(values, kind="stable")
+            folds.append(np.isin(np.arange(rows), [*order[:count], *order[-count:]]))
+    return np.array(folds), inner
+
+
+def _costs(predictions: Array, sample: Sample, loss: Loss) -> Array:
+    """Squared misses. Under a robust loss a far one costs only in proportion, so a blow-up still shows."""
+    sizes = np.abs(misses(loss.error, predictions, sample.target)) * np.sqrt(sample.weights[:, 0])
+    sizes = np.clip(np.nan_to_num(sizes, nan=3.0), 100 * EXACT, 1e50)
+    near = np.minimum(sizes, np.inf if loss.tails == "squared" else 2 * loss.knee)
+    return near * (2 * sizes - near)
+
+
+def _score(search: Search, found: Found, errors: dict[Error, Errors]) -> float:
+    """Where the noise is relative, absolute error still counts, since predictions are judged by it too.
+
+    Refitting hides what the search gained by seeing every row, so a found formula pays for its weights.
+    """
+    own, rows = errors[search.best.noise.loss.error], len(search.sample)
+    mixed = np.log(own.validation) + _ABSOLUTE_WEIGHT * np.log(
+        errors.get("absolute", own).validation / own.validation
+    )
+    return float(
+        mixed + (_LENGTH_WEIGHT * found.length + found.weights * (found not in search.standing)) / rows
+    )
+
+
+def choose(search: Search, validated: Sequence[Validated]) -> Validated:
+    """The simplest formula that validates about as well as the best one.
+
+    None is larger than the shortest description, except the standing line and power law. That shortest
+    description gets the benefit of two standard errors, and any other formula of half of one.
+    """
+    shortest = next(each for each in validated if each.found is search.best)
+    if search.best.exact or (not units(search.best.wiring) and _is_noise(search)):
+        return shortest
+    eligible = [
+        each
+        for each in validated
+        if units(each.found.wiring) and (each.found.size <= search.best.size or each.found in search.standing)
+    ]
+    best = min(eligible, key=lambda each: each.score, default=shortest)
+    measure, variance = search.best.noise.loss.error, search.sample.target.var()
+
+    def acceptable(each: Validated) -> bool:
+        pairs = {error: (each.errors[error].rows, best.errors[error].rows) for error in each.errors}
+        spreads = {
+            error: (own - other).std() / other.mean() / np.sqrt(len(own))
+            for error, (own, other) in pairs.items()
+        }
+        standard_error = spreads[measure] + _ABSOLUTE_WEIGHT * (
+            spreads.get("absolute", spreads[measure]) - spreads[measure]
+        )
+        lost = np.subtract(*pairs["absolute"]).mean() / variance if "absolute" in pairs else 0.0
+        allowed = 2 * standard_error if each is shortest else min(0.15, standard_error / 2)
+        return bool(each.score - best.score <= allowed and lost <= _MOST_R2_LOST)
+
+    return min(
+        filter(acceptable, [best, *eligible]),
+        key=lambda e: (is_deep(e.found.wiring), e.found.size, e.found.weights, e.score),
+    )
+
+
+def _is_noise(search: Search) -> bool:
+    """An F test of each standing candidate against the constant."""
+    rows = len(search.sample)
+    for each in search.standing:
+        added, spare = each.weights - 1, rows - each.weights
+        ratio = np.expm1(min(500, (search.best.noise.deviance - each.noise.deviance) / rows))
+        if added and spare > 0 and ratio > 0 and fdtrc(added, spare, ratio * spare / added) < _NOISE_CHANCE:
+            return False
+    return True
+
+
+def best_of_each_size(validated: Sequence[Validated], chosen: Validated) -> dict[int, Validated]:
+    ranked = sorted(validated, key=lambda each: (each.found.size, each is chosen, -each.score))
+    return {each.found.size: each for each in ranked}

@@ -1,0 +1,200 @@
+"""Rows of a table, and fitting many wirings to them at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from punn.arrays import Array, blocked, unblocked
+from punn.kernels import deep
+from punn.kernels.compiling import GAUSS_NEWTON, JACOBIAN, LOSS, OUTPUTS
+from punn.loop import Budget, Loop
+from punn.losses import SQUARED, Loss
+from punn.networks.base import NO_CURVATURES, NO_PREDICTIONS, NO_SLOPES
+from punn.networks.deep import PackedWirings, Wiring
+from punn.noise import EXACT
+from punn.objective import Objective, Quadratic
+from punn.runs import Runs
+from punn.threads import WORTH_A_THREAD, spread
+from punn.trainers import LevenbergMarquardt
+from punn.watch import Watch
+
+if TYPE_CHECKING:
+    from punn.discovery.units import Dimensions
+
+# Standard deviations of the priors: on an exponent, on a coefficient in a hidden sum, and on a term's
+# variation as a multiple of the target's. They weigh as much as one row, so they matter only where data are few.
+EXPONENT_PRIOR, INNER_PRIOR, TERM_PRIOR = 2.5, 30.0, 3.0
+
+
+@dataclass
+class Workshop:
+    """What all the fits of one search share."""
+
+    watch: Watch
+    threads: int = 1
+    dimensions: "Dimensions | None" = None
+    evaluations: int = 0
+    work: float = 0.0  # about a second's worth each, but counted and not timed, so that a seed repeats
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows as the search sees them: centred logarithms and signs of the features, and a target of size near 1.
+
+    `weights` has a column per fold, and the first has every row.
+    """
+
+    logs: Array
+    signs: Array
+    target: Array
+    weights: Array
+    shop: Workshop
+    _heads: dict[int, "Sample"] = field(default_factory=dict, init=False)
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    @cached_property
+    def blocks(self) -> tuple[Array, Array, Array, Array]:
+        roots = blocked(np.sqrt(self.weights), repeat=False)
+        return blocked(self.logs), blocked(self.signs), blocked(self.target[:, None]), roots
+
+    def head(self, rows: int) -> "Sample":
+        """The first rows, which are a random choice since the search shuffles its table."""
+        if rows < len(self) and rows not in self._heads:
+            parts = (self.logs[:rows], self.signs[:rows], self.target[:rows], self.weights[:rows])
+            self._heads[rows] = Sample(*parts, self.shop)
+        return self._heads.get(rows, self)
+
+    def floor(self, loss: Loss) -> float:
+        """A summed loss that is only rounding."""
+        return EXACT**2 * len(self)
+
+    def fit(
+        self,
+        wirings: Sequence[Wiring],
+        loss: Loss,
+        steps: int,
+        *,
+        tolerance: float = 1e-4,
+        mu: float = 1e-3,
+        folds: Array | None = None,
+        priors: bool = True,
+    ) -> "Fits":
+        """Levenberg-Marquardt on each wiring's free weights, with the output coefficients solved for."""
+        objective = WiringObjective(self, PackedWirings.of(wirings), loss, folds, priors)
+        runs = Runs(objective, len(wirings))
+        trainer = LevenbergMarquardt(mu, 0.15, 8.0, 1e6 * len(self), 0.0, max_step=1.0, tolerance=tolerance)
+        Loop(runs, Budget(evaluations=steps), on_epoch=self.shop.watch.check).run(
+            trainer, objective.packed.weights
+        )
+        return Fits(wirings, runs.best_weights, runs.best_loss, objective)
+
+    def outputs(self, wirings: Sequence[Wiring], *, hidden: bool = False) -> Array:
+        """Shape (wirings, rows), or with `hidden` (wirings, rows, 1 + sums) with each hidden sum's function."""
+        height = 1 + len(wirings[0].kinds) * hidden
+        values = WiringObjective(self, PackedWirings.of(wirings), SQUARED).rows(OUTPUTS, height)
+        return values if hidden else values[..., 0]
+
+    def jacobian(self, wiring: Wiring, loss: Loss) -> Array:
+        """A row per free weight, then the residuals, all weighted as the loss weighs them."""
+        objective = WiringObjective(self, PackedWirings.of([wiring]), loss)
+        return np.ascontiguousarray(objective.rows(JACOBIAN, objective.size + 1)[0].T)
+
+
+class WiringObjective(Objective):
+    """The summed loss of a batch in which each run has its own wiring, or all share one."""
+
+    def __init__(
+        self,
+        sample: Sample,
+        packed: PackedWirings,
+        loss: Loss,
+        folds: Array | None = None,
+        priors: bool = True,
+    ) -> None:
+        self.sample, self.packed, self.loss, self.shop = sample, packed, loss, sample.shop
+        self.size, self.residuals, self.floor = packed.slots.shape[1], len(sample), 1e-6 * sample.floor(loss)
+        coefficients, searched = packed.coefficients, packed.used & ~packed.linear
+        self.precisions = priors * searched * np.where(coefficients, INNER_PRIOR**-2, EXPONENT_PRIOR**-2)
+        self._searched, self._reach = searched, np.where(coefficients, 1.0, 0.25)
+        self._least_step = np.where(coefficients, 0.2, 1.0)
+        folds = np.zeros(len(packed.slots), int) if folds is None else folds
+        self._structure = (*packed.arrays, self.precisions, folds, TERM_PRIOR if priors else np.inf)
+        self._constraints = self.shop.dimensions and self.shop.dimensions.constraints(packed)
+        terms, sizes = packed.counts[:, 0].mean(), packed.counts[:, 2].astype(float)
+        self._cost = 1e-9 * (len(sample) * (2 + 1.3 * terms + (sizes * (0.1 + 0.012 * sizes)).mean()) + 2000)
+        self.shop.work += 2e-4 + 2e-5 * len(sizes)
+
+    def losses(self, weights: Array, which: Array) -> Array:
+        return self._call(LOSS, True, np.empty(0), weights, which, NO_SLOPES, NO_CURVATURES, NO_PREDICTIONS)
+
+    def gauss_newton(self, weights: Array, which: Array, below: Array, out: Quadratic) -> Array:
+        losses = self._call(
+            GAUSS_NEWTON, True, below, weights, which, out.slope, out.curvature, NO_PREDICTIONS
+        )
+        if self._constraints:
+            self._constraints.confine(out, (losses < below).nonzero()[0])
+        return losses
+
+    def stiffness(self, weights: Array, model: Quadratic) -> Array:
+        return self._searched / np.maximum(self._least_step, np.abs(weights) * self._reach) ** 2
+
+    def draw(self, rng: np.random.Generator, count: int) -> Array:
+        return rng.uniform(-2, 2, (count, self.size)) * self._searched[0]
+
+    def rows(self, mode: int, height: int) -> Array:
+        """What the kernel gives row by row at the wirings' own weights, of shape (wirings, rows, height)."""
+        weights, (blocks, _, width) = self.packed.weights, self.sample.blocks[2].shape
+        results = np.zeros((len(weights), blocks, height, width))
+        self._call(
+            mode, False, np.empty(0), weights, np.arange(len(weights)), NO_SLOPES, NO_CURVATURES, results
+        )
+        return unblocked(results, len(self.sample))
+
+    def _call(
+        self, mode: int, solve: bool, below: Array, weights: Array, which: Array, *outputs: Array
+    ) -> Array:
+        losses, blocks, shop = np.full(len(weights), np.inf), self.sample.blocks, self.shop
+        if self._constraints and solve:
+            which = self._constraints.project(weights, which)
+        before = (*self._structure, solve, below, *blocks, self.loss.code, mode, weights)
+        after, work = (0, len(blocks[0]), losses, *outputs), self._cost * len(which)
+        shop.work += work + 6e-5
+        shop.evaluations += len(which)
+        if shop.threads > 1 and work * 1e10 > WORTH_A_THREAD:
+            groups = [which[k :: shop.threads].copy() for k in range(min(shop.threads, len(which)))]
+            spread(lambda group: deep.evaluate(*before, group, *after), groups, shop.threads)
+        else:
+            deep.evaluate(*before, which, *after)
+        return losses
+
+
+@dataclass(frozen=True)
+class Fits:
+    """A batch of wirings after fitting. The losses include the priors."""
+
+    starts: Sequence[Wiring]
+    weights: Array
+    losses: Array
+    objective: WiringObjective
+
+    def wiring(self, run: int) -> Wiring:
+        return self.starts[run].with_weights(self.weights[run])
+
+    @cached_property
+    def model(self) -> Quadratic:
+        runs = len(self.weights)
+        model = Quadratic.zeros(*self.weights.shape)
+        self.objective.gauss_newton(self.weights.copy(), np.arange(runs), np.full(runs, np.inf), model)
+        return model
+
+    @property
+    def variances(self) -> Array:
+        """Of the noise, allowing for the weights that were fitted."""
+        sample = self.objective.sample
+        spare_rows = np.maximum(1, len(sample) - self.objective.packed.counts[:, 2])
+        return (self.losses + sample.floor(self.objective.loss)) / spare_rows

@@ -1,0 +1,297 @@
+"""Growing formulas one term at a time, and keeping the shortest descriptions of each size."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from punn.arrays import Array
+from punn.discovery.editing import factors, is_deep, size, units
+from punn.discovery.features import Features
+from punn.discovery.moves import Moves
+from punn.discovery.sample import Sample, WiringObjective
+from punn.discovery.simplifying import Simplified, Simplifier
+from punn.kernels.deep import EXP
+from punn.loop import Budget, Loop
+from punn.losses import Error, Loss
+from punn.networks.deep import PackedWirings, Wiring
+from punn.noise import EXACT, Noise, NoiseChoice, settled
+from punn.runs import Runs
+from punn.trainers import Trainer
+
+MAX_TERMS = 10
+_SCREEN_ROWS, _SECOND_ROWS = 256, 1024
+_WORK, _WORK_WHEN_PRECISE, _PRECISE = 2.6, 6.0, 1e-4
+_BEAM, _FINALISTS = 3, 6
+
+
+@dataclass(eq=False)
+class Found:
+    """A simplified formula in the search's archive."""
+
+    wiring: Wiring
+    noise: Noise
+    length: float
+    size: int
+    shape: tuple[int, ...]  # its hidden sums and waves, which the beam keeps varied
+    tries: int = 0  # times that it has been grown
+
+    @property
+    def exact(self) -> bool:
+        return self.noise.scale < 100 * EXACT
+
+    @property
+    def weights(self) -> int:
+        return int(np.count_nonzero(self.wiring.free))
+
+    @property
+    def rounded(self) -> bool:
+        return not self.wiring.free[:, :-1].any()
+
+
+class Search:
+    def __init__(
+        self,
+        features: Features,
+        sample: Sample,
+        probes: Sample,
+        choice: NoiseChoice,
+        rng: np.random.Generator,
+    ) -> None:
+        self.features, self.sample, self.probes, self.choice, self.rng = features, sample, probes, choice, rng
+        self.shop = sample.shop
+        self.moves, self.simplifier = Moves(features, sample, rng), Simplifier(features, sample)
+        self.archive: list[Found] = []
+        self.standing: list[Found] = []  # the full straight line and power law, never simplified
+        self.history: list[
+            tuple[int, float]
+        ] = []  # evaluations, and the mean squared error of the best so far
+
+    @property
+    def best(self) -> Found:
+        return self.archive[0]
+
+    def front(self) -> list[Found]:
+        """The shortest description of each size, smallest first."""
+        return sorted(
+            {each.size: each for each in reversed(self.archive)}.values(), key=lambda each: each.size
+        )
+
+    def begin(self) -> None:
+        """The constant, the straight line and the single power law, under each kind of error."""
+        for error in self.choice.errors:
+            loss, standing = self.choice.start(error), self.moves.power_laws()
+            if size(line := self.moves.line()) <= min(len(self.sample) - 2, 100):
+                standing.insert(0, line)
+            self._admit([self.moves.constant(), *standing], loss)
+            fits = self.sample.fit(standing[:2], loss, 20)
+            self.standing += self._judged(self.simplifier.measure(fits), loss)
+
+    def grow(self, deep: bool, effort: float, most_terms: int) -> None:
+        """Sweep through the sizes again and again, plain sums first, until that stops paying."""
+        for _ in range(2 if self.features.signed[self.moves.inputs].any() else 1):
+            self._sweep(min(most_terms, 6), deep=False, beam=1, budget=effort * _WORK / 3, bare=True)
+        idle = 0
+        while not (self.best.exact and self.best.rounded) and self.shop.work < (
+            budget := self._budget(effort)
+        ):
+            before = self.best.length
+            self._sweep(most_terms, deep, _BEAM, budget)
+            idle = 0 if self.best.length < before - 2 else idle + 1
+            if idle >= self._patience() * effort:
+                return
+
+    def extend(self, wanted: int) -> None:
+        """Grow plain sums until one has `wanted` units, if the data can tell so many apart."""
+        for count in range(1, wanted):
+            parents = [
+                each for each in self.archive if units(each.wiring) == count and not is_deep(each.wiring)
+            ]
+            if parents and not any(units(each.wiring) == count + 1 for each in self.archive):
+                self._expand(parents[:1], deep=False)
+
+    def train(self, trainer: Trainer, unit_counts: Sequence[int], effort: float) -> None:
+        """In place of the growth moves, let a trainer search the exponents of networks of these sizes."""
+        for count in unit_counts:
+            wiring, loss, before = self.moves.dense(count), self.best.noise.loss, self.best.length
+            objective = WiringObjective(self.sample.head(_SECOND_ROWS), PackedWirings.of([wiring]), loss)
+            runs = Runs(objective, max(1, round(4 * effort)), int(self.rng.integers(2**32)))
+            Loop(runs, Budget(epochs=300), on_epoch=self.shop.watch.check).run(trainer, runs.draw(1)[:, 0])
+            self._admit([wiring.with_weights(weights) for weights in runs.best_weights], loss)
+            if self.best.exact or (count > 1 and self.best.length >= before):
+                return
+
+    def shortlist(self) -> list[Found]:
+        """The shortest few of each size and kind of error, and the standing candidates."""
+        with np.errstate(all="ignore"):
+            if (
+                self.best.noise.loss.error == "relative"
+                and "absolute" in self.choice.errors
+                and not self.best.exact
+            ):
+                leaders = sorted(self.front(), key=lambda each: each.length)[
+                    : 1 if self.shop.watch.ended else 3
+                ]
+                self._archive(
+                    self._simplified(
+                        [self.moves.opened(each.wiring) for each in leaders], self.choice.start("absolute")
+                    )
+                )
+        groups: dict[tuple[int, str, bool], list[Found]] = {}
+        for each in self.archive:
+            group = groups.setdefault((each.size, each.noise.loss.error, is_deep(each.wiring)), [])
+            contends = each.size <= self.best.size and each.length < self.best.length + 10 + 0.7 * len(
+                self.sample
+            )
+            if len(group) < 2 * contends and not self.best.exact:
+                group.append(each)
+        return list(
+            dict.fromkeys(
+                [*self.front(), *(each for group in groups.values() for each in group), *self.standing]
+            )
+        )
+
+    def _budget(self, effort: float) -> float:
+        """Precise data that no simple formula explains yet probably hide one, and get longer."""
+        precise = self.history[-1][1] < _PRECISE * self.sample.target.var()
+        return effort * (_WORK_WHEN_PRECISE if precise else _WORK)
+
+    def _patience(self) -> int:
+        """Sweeps without progress before giving up: few for a formula that already looks like a law."""
+        if self.best.size == 1 or len(self.sample) < 100:
+            return 1
+        return 2 if self.best.rounded else 6
+
+    def _sweep(self, most_terms: int, deep: bool, beam: int, budget: float, bare: bool = False) -> None:
+        level = 1
+        while level <= min(self.best.size + (len(self.sample) >= 100 and not self.best.rounded), most_terms):
+            if (self.best.exact and self.best.rounded) or self.shop.work > budget:
+                return
+            if parents := self._parents(level, beam if level < 6 else min(beam, 2), deep):
+                self._expand(parents, deep, bare, grow=level < most_terms)
+            level += 1
+        if self.best.size > 1:
+            leaders = [each for each in self.front() if each.size <= self.best.size][-2:]
+            self._screen(
+                [w for each in leaders for w in self.moves.smaller(each.wiring)], self.best.noise.loss
+            )
+
+    def _parents(self, level: int, beam: int, deep: bool) -> list[Found]:
+        """The best of a size, with those that were tried already or look like a better one moved back."""
+        ranked, seen = [], dict[tuple[int, ...], int]()
+        for each in self.archive:
+            if each.size == level and (deep or not is_deep(each.wiring)):
+                seen[each.shape] = seen.get(each.shape, -1) + 1
+                ranked.append((len(ranked) + 2 * seen[each.shape] + 3 * each.tries, each))
+        return [each for _, each in sorted(ranked, key=lambda entry: entry[0])[:beam]]
+
+    def _expand(self, parents: Sequence[Found], deep: bool, bare: bool = False, grow: bool = True) -> None:
+        loss = parents[0].noise.loss
+        if len(self.choice.errors) > 1 and parents[0].tries % 2:
+            loss = self.choice.start(self.choice.errors[loss.error == "absolute"])
+        children = []
+        with np.errstate(all="ignore"):
+            for parent in parents:
+                parent.tries += 1
+                children += self.moves.children(
+                    parent.wiring, loss, deep=deep, bare=bare or parent.tries % 3 == 0, grow=grow
+                )
+        self.shop.work += 3e-5 * len(children)
+        self._screen(children, loss)
+
+    def _screen(self, wirings: Sequence[Wiring], loss: Loss) -> None:
+        """A few steps for all on a few rows, more for the better ones, and the best few go on to be simplified."""
+        weights = max((np.count_nonzero(wiring.free) for wiring in wirings), default=0)
+        first = _SCREEN_ROWS * (1 + weights // 64)
+        for rows, steps, keep in (
+            (first, 8, max(12, len(wirings) // 3)),
+            (first, 14, 14),
+            (_SECOND_ROWS, 12, _FINALISTS),
+        ):
+            if not wirings:
+                return
+            sample = self.sample.head(rows)
+            fits = sample.fit(wirings, loss, steps, tolerance=1e-3, mu=0.1 if steps == 8 else 1e-3)
+            packed = fits.objective.packed
+            terms, counts = packed.coefficients.sum(axis=1), packed.counts[:, 2]
+            scores = len(sample) * np.log(fits.losses + sample.floor(loss)) + 1.5 * counts + 4 * terms
+            shapes = [
+                (count, *sorted(kinds))
+                for count, kinds in zip(terms.tolist(), packed.kinds.tolist(), strict=True)
+            ]
+            wirings = [fits.wiring(k) for k in _varied(scores, shapes, keep)]
+        self._admit(wirings, loss)
+
+    def _admit(self, wirings: Sequence[Wiring], loss: Loss) -> None:
+        """Simplify and archive. The best is done again under any other noise that might suit it better."""
+        entries = self._simplified(wirings, loss) if wirings else []
+        leader = min(entries, key=lambda each: each.length, default=None)
+        if leader and (not self.archive or leader.length < self.best.length + 10):
+            loose = self.moves.opened(leader.wiring)
+            for error in self.choice.errors:
+                used, latest = loss, self._judged_as(leader.wiring, error)
+                for _ in range(4):
+                    if settled(used, latest.loss, 0.4) or latest.deviance > leader.noise.deviance + len(
+                        self.sample
+                    ):
+                        break
+                    used = latest.loss
+                    again = self._simplified([loose], used)
+                    entries += again
+                    if again:
+                        loose, latest = self.moves.opened(again[0].wiring), again[0].noise
+        self._archive(entries)
+
+    def _simplified(self, wirings: Sequence[Wiring], loss: Loss) -> list[Found]:
+        return self._judged(self.simplifier.simplify(wirings, loss), loss)
+
+    def _archive(self, entries: Sequence[Found]) -> None:
+        known = {(each.size, each.shape, round(each.length, 0)): each for each in [*entries, *self.archive]}
+        self.archive = sorted(known.values(), key=lambda each: each.length)
+        if self.archive:
+            misses = self.sample.outputs([self.best.wiring])[0] - self.sample.target
+            self.history.append((self.shop.evaluations, float(np.mean(misses**2))))
+            self.shop.watch.tell(f"Searching: best so far has {self.best.size} term(s)")
+
+    def _judged_as(self, wiring: Wiring, error: Error) -> Noise:
+        sample = self.sample
+        return self.choice.judge(error, sample.outputs([wiring]), sample.target, sample.weights[:, 0])[0]
+
+    def _judged(self, fitted: Sequence[Simplified], loss: Loss) -> list[Found]:
+        fitted = [each for each in fitted if np.isfinite(each.length)]
+        if not fitted:
+            return []
+        wirings, sample = [each.wiring for each in fitted], self.sample
+        noises = self.choice.judge(loss.error, sample.outputs(wirings), sample.target, sample.weights[:, 0])
+        results = []
+        for each, noise, hidden in zip(
+            fitted, noises, self.probes.outputs(wirings, hidden=True), strict=True
+        ):
+            wiring = each.wiring
+            length = (
+                noise.deviance + each.complexity + self._has_pole(wiring, hidden) * (10 + 0.3 * len(sample))
+            )
+            waves = factors(wiring)[:, : len(self.features)].any(axis=0) & self.features.wave
+            shape = (*sorted(wiring.kinds.tolist()), *waves.nonzero()[0].tolist())
+            results.append(Found(wiring, noise, length, size(wiring), shape))
+        return results
+
+    def _has_pole(self, wiring: Wiring, probed: Array) -> bool:
+        """Whether something that reaches zero within the inputs' ranges is divided by, or has its root taken."""
+        sums = probed[:, 1:]
+        crosses = (sums.min(axis=0) < 0) & (sums.max(axis=0) > 0) & (wiring.kinds != EXP)
+        exponents = wiring.table[:, :-1]
+        ill = (exponents < 0).any(axis=0)
+        ill[wiring.features :] |= (exponents[:, wiring.features :] % 1 != 0).any(axis=0)
+        undefined = not np.isfinite(probed).all()
+        return undefined or bool((ill & np.concatenate([self.features.vanishes, crosses])).any())
+
+
+def _varied(scores: Array, shapes: Sequence[tuple[int, ...]], keep: int) -> list[int]:
+    """The best scores without repeats, where each shape's later members move back."""
+    ranked, seen, last = [], dict[tuple[int, ...], int](), dict[tuple[int, ...], float]()
+    for k in np.argsort(scores, kind="stable").tolist():
+        if scores[k] < np.inf and scores[k] > last.get(shapes[k], -np.inf) + 0.3:
+            last[shapes[k]], seen[shapes[k]] = scores[k], seen.get(shapes[k], -1) + 1
+            ranked.append((len(ranked) * 0.5 + 2 * seen[shapes[k]], k))
+    return [k for _, k in sorted(ranked)[:keep]]

@@ -1,0 +1,85 @@
+"""From a dataset to a finished model. The estimators and the command line both call `fit`."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Protocol
+
+import msgspec
+import numpy as np
+
+from punn.arrays import Array
+from punn.dataset import Dataset
+from punn.fitting.scoring import doubts, scores
+from punn.fitting.settings import Settings
+from punn.model import Model
+from punn.runs import generator
+from punn.watch import Watch
+
+__all__ = ["Settings", "fit"]
+
+_MOST_HELD_OUT = 20_000
+
+
+class Learner(Protocol):
+    def choose(self, rows: Array) -> Model:
+        """Make every choice, and fit, on these rows alone."""
+
+    def refit(self) -> Model:
+        """Fit the constants of what was chosen to all the rows."""
+
+
+def fit(data: Dataset, settings: Settings, tell: Callable[[str], object] | None = None) -> Model:
+    """Choose a model without the held-out rows, score it on them, and then let them refine its constants."""
+    settings.check(classify=bool(data.classes))
+    watch = Watch(settings.time_limit, tell)
+    learner, held = _learner(data, settings, watch), _held_out(data, settings)
+    model = learner.choose((~held).nonzero()[0])
+    held_scores = scores(model, data.take(held), "held_out_") if held.any() else {}
+    if held.any():
+        model = learner.refit()
+    both = {name: held_scores.get(name, {}) | each for name, each in scores(model, data).items()}
+    warnings = [*data.notices, *model.warnings, *doubts(both, len(data.classes))]
+    if watch.ended:
+        cause = "The time limit ended" if watch.ended == "time" else "An interruption ended"
+        warnings.insert(0, f"{cause} the fit, so this model is unfinished: it is the best so far.")
+    return replace(
+        model,
+        scores=both,
+        warnings=tuple(dict.fromkeys(warnings)),
+        stop_reason=str(watch.ended or model.stop_reason),
+        settings=msgspec.to_builtins(_plain(settings), enc_hook=lambda value: value.tolist()),
+    )
+
+
+def _plain(settings: Settings) -> dict[str, object]:
+    plain = settings.changed()
+    if not isinstance(settings.trainer, str):
+        plain["trainer"] = repr(settings.trainer)
+    return plain
+
+
+def _learner(data: Dataset, settings: Settings, watch: Watch) -> Learner:
+    if settings.network == "mlp":
+        from punn.fitting.mlp import MLPLearner
+
+        return MLPLearner(data, settings, watch)
+    if data.classes:
+        from punn.fitting.product_classes import ProductClassLearner
+
+        return ProductClassLearner(data, settings, watch)
+    from punn.fitting.laws import LawLearner
+
+    return LawLearner(data, settings, watch)
+
+
+def _held_out(data: Dataset, settings: Settings) -> Array:
+    """Every so-manyth row in the order of the target, from a random start, so that they span its range."""
+    rng, held = generator(settings.seed, 0), np.zeros(len(data), bool)
+    count = min(round(settings.holdout * len(data)), _MOST_HELD_OUT) if len(data) >= 6 else 0
+    if count:
+        shuffled, key = rng.permutation(len(data)), data.Y.argmax(axis=1) if data.classes else data.Y[:, 0]
+        ordered = shuffled[np.argsort(key[shuffled], kind="stable")]
+        held[ordered[((np.arange(count) + rng.random()) * len(data) / count).astype(int)]] = True
+    if data.classes:  # a class must be seen to be learnt
+        held &= data.Y[~held].any(axis=0)[data.Y.argmax(axis=1)]
+    return held

@@ -1,0 +1,154 @@
+"""Training and cross-validating networks on the scaled columns of a dataset."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from punn.arrays import Array
+from punn.dataset import Dataset
+from punn.formula.expression import Expr, leaf
+from punn.loop import Budget, Loop, Result, Validation
+from punn.losses import SQUARED, Loss
+from punn.networks import Network
+from punn.objective import NetworkObjective
+from punn.runs import Runs
+from punn.trainers import LevenbergMarquardt, ScaledConjugateGradient, Trainer
+from punn.trainers.chain import FEW_WEIGHTS
+from punn.watch import Watch
+
+_DECAYS = (3.0, 0.5, 0.1, 0.02, 0.003, 0.0003)  # of the squared weights, against the summed loss
+_FOLDS, _ROWS_FOR_ONE_FOLD = 4, 2000
+
+
+def numeric_features(data: Dataset, *, every_level: bool) -> list[Expr]:
+    """Each input that varies, with a category as a 0/1 column per level, or per level but the first."""
+    features = []
+    for column in data.columns:
+        levels = [leaf("level", (column.name, level)) for level in column.levels[0 if every_level else 1 :]]
+        features += (levels or [leaf("input", column.name)]) if column.low < column.high else []
+    return features
+
+
+def standardised(values: Array, weights: Array) -> tuple[Array, Array, Array]:
+    """Columns with mean 0 and standard deviation 1, and the means and deviations that they had."""
+    sizes = np.maximum(np.abs(values).max(axis=0), 1e-300)  # so that no square overflows
+    means = np.average(values / sizes, axis=0, weights=weights)
+    deviations = np.sqrt(np.average((values / sizes - means) ** 2, axis=0, weights=weights))
+    deviations[deviations < 1e-14] = 1.0
+    return (values / sizes - means) / deviations, means * sizes, deviations * sizes
+
+
+def descent_for(network: Network) -> tuple[Trainer, int]:
+    """A trainer for a decayed loss, and its epochs: second order while the weights are few."""
+    if network.size <= FEW_WEIGHTS:
+        return LevenbergMarquardt(mu=1.0, decrease=0.2, increase=4.0, tolerance=3e-4), 60
+    return ScaledConjugateGradient(), 400
+
+
+@dataclass
+class Bench:
+    """Two classes have one output, the log-odds of the second."""
+
+    X: Array
+    Y: Array
+    weights: Array
+    loss: Loss
+    rng: np.random.Generator
+    watch: Watch
+    threads: int
+
+    @classmethod
+    def of(
+        cls, data: Dataset, X: Array, Y: Array, rng: np.random.Generator, watch: Watch, threads: int
+    ) -> "Bench":
+        Y, loss = (Y[:, 1:] if len(data.classes) == 2 else Y), Loss("classes") if data.classes else SQUARED
+        return cls(X, Y, data.weights / data.weights.mean(), loss, rng, watch, threads)
+
+    def objective(self, network: Network, rows: Array, decay: Array | None = None) -> NetworkObjective:
+        parts = {
+            "loss": self.loss,
+            "row_weights": self.weights[rows],
+            "decay": decay,
+            "threads": self.threads,
+        }
+        return NetworkObjective(network, self.X[rows], self.Y[rows], **parts)  # type: ignore[arg-type]
+
+    def train(
+        self,
+        network: Network,
+        rows: Array,
+        trainer: Trainer,
+        budget: Budget,
+        starts: Array | int = 1,
+        decay: Array | None = None,
+        validation: tuple[Array, float] | None = None,
+        bounds: tuple[Array, Array] | None = None,
+    ) -> list[Result]:
+        """From given weights or a number of random ones. `validation` is (rows, patience)."""
+        count = starts if isinstance(starts, int) else len(starts)
+        runs = Runs(self.objective(network, rows, decay), count, int(self.rng.integers(2**32)), bounds=bounds)
+        judge = validation and Validation(self.objective(network, validation[0]), runs, validation[1])
+        loop = Loop(runs, budget, judge, on_epoch=self.watch.check)
+        weights = runs.draw(1)[:, 0] if isinstance(starts, int) else starts.copy()
+        with self.watch.stoppable():
+            loop.run(trainer, weights if bounds is None else weights.clip(*bounds))
+        return loop.results()
+
+    def folds(self, rows: Array) -> list[tuple[Array, Array]]:
+        """(rows to fit, rows to score), with each class spread over the folds. Many rows need only one."""
+        rows = self.rng.permutation(rows)
+        if self.loss.error == "classes":
+            rows = rows[np.argsort(self.Y[rows] @ np.arange(1, self.Y.shape[1] + 1), kind="stable")]
+        places, count = (
+            np.arange(len(rows)) % _FOLDS,
+            1 if len(rows) > _ROWS_FOR_ONE_FOLD else min(_FOLDS, len(rows)),
+        )
+        return [(rows[places != k], rows[places == k]) for k in range(count)]
+
+    def cross_validate(
+        self, network: Network, folds: Sequence[tuple[Array, Array]], fit: Callable[[Array], Array]
+    ) -> float:
+        """The mean loss on each fold of the weights that `fit` finds without it."""
+        losses = [
+            self.objective(network, held).losses(fit(rest)[None], np.arange(1))[0] for rest, held in folds
+        ]
+        return float(np.nan_to_num(np.mean(losses), nan=np.inf, posinf=np.inf))
+
+    def choose_decay(
+        self,
+        network: Network,
+        folds: Sequence[tuple[Array, Array]],
+        decayed: Array,
+        start: float = 0.5,
+        **options: Any,
+    ) -> tuple[float, float]:
+        """Walk from `start` along the decays while the cross-validated loss falls. Returns (loss, decay)."""
+        trainer, epochs = descent_for(network)
+
+        def score(decay: float) -> tuple[float, float]:
+            def fit(rows: Array) -> Array:
+                results = self.train(network, rows, trainer, Budget(epochs), decay=decay * decayed, **options)
+                return min(results, key=lambda result: result.loss).weights
+
+            return self.cross_validate(network, folds, fit), decay
+
+        best = score(start)
+        for path in ([d for d in _DECAYS if d < start], [d for d in _DECAYS if d > start][::-1]):
+            for decay in path if best[1] == start else ():
+                if self.watch.ended or not (trial := score(decay))[0] < best[0] - 1e-3 * best[0] - 1e-4:
+                    break
+                best = trial
+        return best
+
+
+def history_of(results: Sequence[Result], scale: float) -> tuple[tuple[int, float], ...]:
+    """The learning curve of runs that followed one another."""
+    history, before = [], 0
+    for result in results:
+        history += zip(
+            (result.evaluation_history + before).tolist(), (result.history * scale).tolist(), strict=True
+        )
+        before += result.evaluations
+    return tuple(point for point in history if np.isfinite(point[1]))

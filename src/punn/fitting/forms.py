@@ -1,0 +1,186 @@
+"""Fitting a formula whose form the user knows, with no starting values."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from punn.arrays import Array
+from punn.columns import names_of
+from punn.errors import InputError, unknown
+from punn.fitting.form_objective import FormObjective, Shape
+from punn.formula.expression import input_names, leaves, walk
+from punn.formula.parsing import parse_form
+from punn.inference import Observations, least_squares
+from punn.law import Candidate, Draft, Law, Parameter
+from punn.losses import Error, Loss
+from punn.noise import Noise, NoiseChoice, settled
+from punn.watch import Watch
+
+_DRAWS, _STARTS = 3000, 40
+_DRAW_ROWS, _START_ROWS = 96, 512
+_DOUBT = 15.0  # whoever names a form expects least squares, so another loss needs strong evidence
+
+
+class FormFitter:
+    def __init__(
+        self,
+        form: str,
+        bounds: Mapping[str, Sequence[float | None]],
+        target: str,
+        rows: Observations,
+        noise: NoiseChoice,
+        rng: np.random.Generator,
+        watch: Watch,
+        effort: float,
+    ) -> None:
+        expression = parse_form(form, names_of(rows.columns), [target])
+        names = leaves("parameter", expression)
+        for column in rows.columns:
+            if column.levels and column.name in input_names(expression):
+                raise InputError(f"{column.name!r} is a category, and a form can use only numbers.")
+        if len(rows) < len(names):
+            raise InputError(f"The form has {len(names)} parameters, but there are only {len(rows)} rows.")
+        self.shape, self.rows = Shape(expression, names, _checked_bounds(bounds, names), rows.columns), rows
+        self.noise, self.rng, self.watch, self.effort = replace(noise, doubt=_DOUBT), rng, watch, effort
+        self.values, self.loss = np.empty(0), Loss()
+        self.history: list[tuple[int, float]] = []
+
+    def choose(self, rows: Array) -> None:
+        self._fit(self.rows.take(self.rng.permutation(rows)))
+
+    def refit(self) -> None:
+        self._fit(self.rows.take(self.rng.permutation(len(self.rows))))
+
+    @property
+    def draft(self) -> Draft:
+        return self._draft(self.values)
+
+    def _draft(self, values: Array) -> Draft:
+        pairs = zip(self.shape.names, values.tolist(), strict=True)
+        return Draft(self.shape.expression, tuple(Parameter(name, value) for name, value in pairs))
+
+    def candidates(self, law: Law) -> tuple[Candidate, ...]:
+        return ()
+
+    @property
+    def warnings(self) -> list[str]:
+        held = zip(self.shape.names, self.values, *self.shape.bounds, strict=True)
+        warnings = [
+            f"{name} is at its bound, so its interval is only a guide."
+            for name, x, *ends in held
+            if x in ends
+        ]
+        unused = {
+            c.name.lower(): c.name
+            for c in self.rows.columns
+            if c.name not in input_names(self.shape.expression)
+        }
+        alike = [(name, unused[name.lower()]) for name in self.shape.names if name.lower() in unused]
+        return warnings + [
+            f"{name!r} was fitted as a parameter. The column is {column!r}." for name, column in alike
+        ]
+
+    def _fit(self, rows: Observations) -> None:
+        fits = [self._fit_with(error, rows) for error in self.noise.errors]
+        self.values, noise, self.loss, self.history = min(fits, key=lambda fit: fit[1].deviance)
+        if not np.isfinite(predictions := rows.predict(self.draft)).all():
+            row = zip(rows.columns, rows.X[np.isfinite(predictions).argmin()], strict=True)
+            where = ", ".join(
+                f"{c.name} = {x:g}" for c, x in row if c.name in input_names(self.shape.expression)
+            )
+            raise InputError(f"The form has no value at {where}, whatever parameters were tried.")
+
+    def _fit_with(
+        self, error: Error, rows: Observations
+    ) -> tuple[Array, Noise, Loss, list[tuple[int, float]]]:
+        """Many draws, a descent from the best of them, and then turns of fitting and measuring the noise."""
+        loss, draws = self.noise.start(error), self._draws(rows)
+        few = FormObjective(self.shape, rows.take(slice(_DRAW_ROWS)), Loss(error))
+        order = np.argsort(np.nan_to_num(few.losses(draws, np.arange(len(draws))), nan=np.inf), kind="stable")
+        starts = np.vstack(
+            [self.values.reshape(-1, draws.shape[1]), draws[order[: max(2, round(_STARTS * self.effort))]]]
+        )
+        best, history = starts[:1], []
+        with self.watch.stoppable():
+            results = FormObjective(self.shape, rows.take(slice(_START_ROWS)), loss).descend(
+                starts, 80, 1e-6, self.watch
+            )
+            result = min(results, key=lambda each: each.loss)
+            best = result.weights[None]
+            for _ in range(30):
+                (result,) = FormObjective(self.shape, rows, loss).descend(best, 2000, 1e-14, self.watch)
+                best = result.weights[None]
+                history = history or list(
+                    zip(result.evaluation_history.tolist(), result.history.tolist(), strict=True)
+                )
+                if settled(loss, wanted := self._judged(best[0], rows, error).loss, 0.01):
+                    break
+                loss = wanted
+        values = self._polished(best[0], rows, loss)
+        return values, self._judged(values, rows, error), loss, history
+
+    def _judged(self, values: Array, rows: Observations, error: Error) -> Noise:
+        size, predictions = rows.size, rows.predict(self._draft(values))[None]
+        (noise,) = self.noise.in_units_of(size).judge(error, predictions / size, rows.y / size, rows.weights)
+        return replace(noise, loss=noise.loss.for_target_times(size))
+
+    def _polished(self, values: Array, rows: Observations, loss: Loss) -> Array:
+        """Gauss-Newton steps by QR win back the digits that an ill-conditioned form loses to JᵀJ."""
+        (low, high), before = self.shape.bounds, rows.residuals(rows.predict(self._draft(values)), loss)
+        for _ in range(4 if loss.tails == "squared" and np.isfinite(before).all() else 0):
+            trial = values + least_squares(self._draft(values), rows, loss, before)[1]
+            after = rows.residuals(rows.predict(self._draft(trial)), loss)
+            if not (
+                np.hypot.reduce(after) <= (1 + 1e-6) * np.hypot.reduce(before)
+                and ((low <= trial) & (trial <= high)).all()
+            ):
+                break
+            values, before = trial, after
+        return values
+
+    def _draws(self, rows: Observations) -> Array:
+        """Exponents are drawn near 1. Other parameters take the sizes of the columns, the target and their mixes."""
+        shape, rng = self.shape, self.rng
+        count = 1 if shape.linear.all() else max(100, round(_DRAWS * self.effort))
+        size, used = (count, len(shape.names)), input_names(shape.expression)
+        X = rows.X[:_START_ROWS, [k for k, column in enumerate(rows.columns) if column.name in used]]
+        sizes = np.abs(
+            [*np.median(np.abs(X), axis=0), *X.std(axis=0), rows.size, *leaves("number", shape.expression)]
+        )
+        logs = np.log(sizes[sizes > 0])
+        mixes = sum(
+            rng.choice(logs, size) * rng.choice(powers, size)
+            for powers in ([1, 1, -1, -1, 0, 2, -2], [0, 0, 0, 1, -1])
+        )
+        draws = np.exp(np.clip(mixes + rng.normal(size=size) * rng.choice([0.3, 1.5, 3], size), -600, 600))
+        in_powers = leaves(
+            "parameter", *(part.args[1] for part in walk(shape.expression) if part.op == "pow")
+        )
+        as_power = np.isin(shape.names, in_powers) & (rng.random(size) < 0.9)
+        draws = np.where(as_power, np.abs(1.5 * rng.normal(size=size)), draws) * rng.choice([1, 1, -1], size)
+        low, high = shape.bounds
+        with np.errstate(invalid="ignore"):
+            inside = np.where(np.isfinite(high - low), low + (high - low) * rng.random(size), np.nan)
+            mirrored = np.where(np.isfinite(low), low + np.abs(draws), high - np.abs(draws))
+        return np.where((low <= draws) & (draws <= high), draws, np.where(np.isnan(inside), mirrored, inside))
+
+
+def _checked_bounds(
+    bounds: Mapping[str, Sequence[float | None]], names: Sequence[str]
+) -> tuple[Array, Array]:
+    low, high = np.full(len(names), -np.inf), np.full(len(names), np.inf)
+    for name, ends in bounds.items():
+        if name not in names:
+            raise unknown("parameter", name, names)
+        place = names.index(name)
+        try:
+            least, most = ends
+            low[place], high[place] = -np.inf if least is None else least, np.inf if most is None else most
+        except (TypeError, ValueError):
+            raise InputError(f"The bounds of {name} must be (low, high), each a number or None.") from None
+        if not low[place] < high[place]:
+            raise InputError(
+                f"The lower bound of {name} must be below its upper one. To fix it, write the number."
+            )
+    return low, high

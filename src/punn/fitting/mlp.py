@@ -1,0 +1,262 @@
+"""A summation network that needs no tuning: scaled, sized, regularised and averaged from the data."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from punn.arrays import Array
+from punn.checks import whole_number
+from punn.dataset import Dataset
+from punn.errors import InputError
+from punn.fitting.bench import Bench, descent_for, history_of, numeric_features, standardised
+from punn.fitting.settings import Settings
+from punn.formula.evaluation import Evaluator
+from punn.kernels.algebra import inverse_traces
+from punn.layers import Ensemble, Layer
+from punn.loop import Budget, Result
+from punn.model import Model
+from punn.networks import SumNetwork
+from punn.objective import Quadratic
+from punn.runs import generator
+from punn.threads import thread_count
+from punn.trainers import BayesianRegularisation, LevenbergMarquardt, resolve
+from punn.trainers.chain import FEW_WEIGHTS
+from punn.watch import Watch
+
+_LADDER = ((4,), (10,), (10, 8), (16, 12))  # sizes tried in turn, while each does clearly better
+_WIDE_LADDER = ((16,), (64,))  # for inputs too many for a second-order trainer
+_NAMED_TRAINER_SIZE = (15,)
+_CHOOSING_ROWS, _MOST_MEMBERS, _BAYES_EPOCHS = 10_000, 8, 120
+_WORK = 1.5e11  # multiplications for the members of an average, about three seconds' worth
+
+
+@dataclass
+class _Trained:
+    """Networks of one shape. `stages` are the runs behind the first of them."""
+
+    network: SumNetwork
+    weights: Array
+    decay: float | None = None  # None for Bayesian regularisation
+    score: float = np.inf  # an estimate of the loss on new rows
+    stages: list[Result] = field(default_factory=list)
+
+
+class MLPLearner:
+    def __init__(self, data: Dataset, settings: Settings, watch: Watch) -> None:
+        self.data, self.settings, self.watch = data, settings, watch
+        self.features = numeric_features(data, every_level=True)
+        if not self.features:
+            raise InputError("No input varies, so there is nothing to fit.")
+        X, *self.input_scaling = standardised(Evaluator(self.features, data.columns)(data.X).T, data.weights)
+        Y, *self.output_scaling = (data.Y, 0.0, 1.0) if data.classes else standardised(data.Y, data.weights)
+        self.bench = Bench.of(data, X, Y, generator(settings.seed, 1), watch, thread_count(settings.n_jobs))
+        self.loss_unit = float(np.mean(np.minimum(self.output_scaling[1], 1e150) ** 2))
+        self.epochs = None if settings.epochs is None else whole_number("epochs", settings.epochs)
+        self.goal = settings.goal / self.loss_unit
+        self.trainer = None if settings.trainer == "auto" else resolve(settings.trainer)
+        self.stopping_rows = np.empty(0, int)
+
+    def choose(self, rows: Array) -> Model:
+        self.share = 1.0 if len(rows) == len(self.data) else 0.8  # of the epochs; the refit gets the rest
+        if self.trainer and not isinstance(self.trainer, BayesianRegularisation):
+            self.trained = self._by_named_trainer(rows)
+        else:
+            some = self.bench.rng.permutation(rows)[:_CHOOSING_ROWS]
+            self.trained = self._multiplied(self._sized(some), some)
+            if len(some) < len(rows) == len(self.data):
+                return self.refit()
+        return self._model()
+
+    def refit(self) -> Model:
+        trained, rows = self.trained, np.setdiff1d(np.arange(len(self.data)), self.stopping_rows)
+        if self.trainer and not isinstance(self.trainer, BayesianRegularisation):
+            results = self._descend(trained.network, rows, trained.weights, 0.2)
+            trained.weights = results[0].weights[None]
+        else:
+            share = 0.25 * min(1.0, max(0.2, _CHOOSING_ROWS / len(rows)))
+            results, trained.weights = self._regularised(
+                trained.network, rows, trained.weights, trained.decay, share
+            )
+        trained.stages.append(results[0])
+        return self._model()
+
+    def _network(self, hidden: object) -> SumNetwork:
+        if isinstance(hidden, str):
+            raise InputError(f"hidden_layer_sizes must be 'auto' or numbers of units, not {hidden!r}.")
+        return SumNetwork(len(self.features), hidden, self.bench.Y.shape[1], self.settings.activation)  # type: ignore[arg-type]
+
+    def _budget(self, usual: int, share: float) -> Budget:
+        return Budget(round(share * (self.epochs or usual * max(1.0, self.settings.effort))), goal=self.goal)
+
+    @property
+    def _size_is_ours(self) -> bool:
+        return (
+            isinstance(self.settings.hidden_layer_sizes, str) and self.settings.hidden_layer_sizes == "auto"
+        )
+
+    def _by_named_trainer(self, rows: Array) -> _Trained:
+        """One run, stopped early on a share of the rows as fitnet does, unless there is a goal to reach."""
+        network = self._network(
+            _NAMED_TRAINER_SIZE if self._size_is_ours else self.settings.hidden_layer_sizes
+        )
+        if not self.goal and len(rows) >= 20:
+            self.stopping_rows = self.bench.rng.permutation(rows)[: round(0.15 * len(rows))]
+        results = self._descend(network, np.setdiff1d(rows, self.stopping_rows), 1, self.share)
+        return _Trained(network, results[0].weights[None], stages=results)
+
+    def _descend(self, network: SumNetwork, rows: Array, starts: Array | int, share: float) -> list[Result]:
+        assert self.trainer
+        second_order = isinstance(self.trainer, LevenbergMarquardt)
+        validation = (self.stopping_rows, 20 if second_order else 500) if len(self.stopping_rows) else None
+        decay = 1e-3 * _decayed(network) if self.data.classes else None
+        budget = self._budget(1000 if second_order else 3000, share)
+        return self.bench.train(network, rows, self.trainer, budget, starts, decay, validation)
+
+    def _sized(self, rows: Array) -> _Trained:
+        if not self._size_is_ours:
+            ladder = [self._network(self.settings.hidden_layer_sizes)]
+        else:
+            ladder = [network for network in map(self._network, _LADDER) if network.size <= FEW_WEIGHTS]
+            ladder = ladder if len(ladder) > 1 else [self._network(hidden) for hidden in _WIDE_LADDER]
+        folds, best, misses = self.bench.folds(rows), None, 0
+        for network in ladder:
+            self.watch.tell(f"Training a {'-'.join(map(str, network.sizes))} network")
+            if self.data.classes or network.size > FEW_WEIGHTS:
+                score, decay = self.bench.choose_decay(
+                    network, folds, _decayed(network), best.decay if best and best.decay else 0.5
+                )
+                trial = _Trained(network, np.empty((0, network.size)), decay, score)
+            else:
+                trial = self._bayesian(network, rows, 2)
+            better = best is None or (trial.score < 0.98 * best.score and not self.watch.ended)
+            best, misses = (trial, 0) if better else (best, misses + 1)
+            assert best
+            if (
+                self.watch.ended
+                or misses >= (1 if len(rows) < 50 or self.data.classes else 2)
+                or best.score < max(1e-9, self.goal)
+            ):
+                break
+        assert best
+        return best
+
+    def _bayesian(self, network: SumNetwork, rows: Array, count: int) -> _Trained:
+        """A few steps of fixed decay come first, since estimating it from a random start can flatten the network."""
+        first = self.bench.train(
+            network, rows, descent_for(network)[0], self._budget(120, 0.1), count, 1e-3 * _decayed(network)
+        )
+        results, weights = self._regularised(
+            network, rows, np.array([r.weights for r in first]), None, self.share * 0.9
+        )
+        scores = self._expected_losses(network, rows, weights)
+        order = np.argsort(scores, kind="stable")
+        kept = order[scores[order] <= 2 * scores[order[0]]]
+        return _Trained(
+            network, weights[kept], None, float(scores[order[0]]), [first[kept[0]], results[kept[0]]]
+        )
+
+    def _regularised(
+        self, network: SumNetwork, rows: Array, starts: Array | int, decay: float | None, share: float
+    ) -> tuple[list[Result], Array]:
+        if decay is None:
+            trainer = self.trainer or BayesianRegularisation(
+                mu=1.0, decrease=0.2, increase=4.0, tolerance=1e-5, min_gradient=0.0
+            )
+            epochs = _BAYES_EPOCHS * int(
+                np.clip(3e7 / (len(rows) * network.size**2), 1, 5)
+            )  # more where they are cheap
+            results = self.bench.train(network, rows, trainer, self._budget(epochs, share), starts)
+            return results, np.array([result.final_weights for result in results])
+        trainer, epochs = descent_for(network)
+        results = self.bench.train(
+            network, rows, trainer, self._budget(2 * epochs, share), starts, decay * _decayed(network)
+        )
+        return results, np.array([result.weights for result in results])
+
+    def _expected_losses(self, network: SumNetwork, rows: Array, weights: Array) -> Array:
+        """Generalised cross-validation, with the number of weights that the data determine."""
+        objective, count = self.bench.objective(network, rows), len(weights)
+        model, traces, everyone = Quadratic.zeros(*weights.shape), np.empty(count), np.arange(count)
+        losses = objective.gauss_newton(weights, everyone, np.full(count, np.inf), model)
+        determined, values = np.full(count, min(network.size, objective.residuals) / 2), objective.residuals
+        for _ in range(4):
+            spare = np.maximum(values - determined, 0.02 * values)
+            decay = 1e-12 + determined * losses * values / (spare * (weights**2).sum(axis=1) + 1e-300)
+            inverse_traces(everyone, model.curvature, decay, traces)
+            determined = np.nan_to_num(network.size - decay * traces, nan=network.size).clip(0)
+        return losses / np.maximum(1 - determined / values, 0.02) ** 2
+
+    def _multiplied(self, trained: _Trained, rows: Array) -> _Trained:
+        """More networks of the chosen shape, as many as the work allows: to average, or to pick the best from."""
+        network = trained.network
+        cost = (
+            len(rows)
+            * network.outputs
+            * network.size
+            * (network.size * _BAYES_EPOCHS if network.size <= FEW_WEIGHTS else 2e4)
+        )
+        most = _MOST_MEMBERS * self.settings.effort if self._size_is_ours else 3
+        count = max(1, int(min(most, _WORK * self.settings.effort / cost)))
+        self.watch.tell(f"Training {count} more")
+        if trained.decay is not None:
+            results, weights = self._regularised(network, rows, count, trained.decay, self.share)
+            order = np.argsort([result.loss for result in results], kind="stable")
+            trained.weights, trained.stages = weights[order], [results[order[0]]]
+        elif not self.watch.ended and trained.score > self.goal:
+            more = self._bayesian(network, rows, count)
+            best, other = sorted((trained, more), key=lambda each: each.score)
+            if other.score <= 2 * best.score and not self.watch.ended:
+                best.weights = np.vstack([best.weights, other.weights])
+            trained = best
+        trained.weights = trained.weights if self._size_is_ours else trained.weights[:1]
+        return trained
+
+    def _model(self) -> Model:
+        data, trained = self.data, self.trained
+        ensemble = Ensemble(
+            tuple(self.features), tuple(self._unscaled(weights) for weights in trained.weights)
+        )
+        if len(self.stopping_rows) or (self.trainer and not isinstance(self.trainer, BayesianRegularisation)):
+            method = f"the trainer {self.settings.trainer}" + (
+                ", stopped early by validation" if len(self.stopping_rows) else ""
+            )
+        else:
+            method = (
+                "Bayesian regularisation" if trained.decay is None else f"a weight decay of {trained.decay:g}"
+            )
+        subject = (
+            f"The mean of {len(trained.weights)} networks" if len(trained.weights) > 1 else "One network"
+        )
+        constant = [f"Left out {c.name!r}: it is constant." for c in data.columns if c.low == c.high]
+        return Model(
+            data.columns,
+            data.targets,
+            data.classes,
+            network=ensemble,
+            notes=(f"{subject} of shape {ensemble.shape}, trained with {method}.",),
+            warnings=tuple(constant),
+            history=history_of(trained.stages, self.loss_unit),
+            stop_reason=str(trained.stages[-1].stop_reason),
+        )
+
+    def _unscaled(self, weights: Array) -> tuple[Layer, ...]:
+        """The layers with the scaling of inputs and outputs folded in."""
+        network = self.trained.network
+        layers = network.unpack(weights.copy())
+        (input_means, input_spreads), (output_means, output_spreads) = self.input_scaling, self.output_scaling
+        layers[0][:, :-1] /= input_spreads
+        layers[0][:, -1] -= (layers[0][:, :-1] * input_means).sum(axis=1)
+        layers[-1] *= np.reshape(output_spreads, (-1, 1))
+        layers[-1][:, -1] += output_means
+        return tuple(
+            Layer(name, tuple(map(tuple, rows.tolist())))
+            for name, rows in zip(network.activations, layers, strict=True)
+        )
+
+
+def _decayed(network: SumNetwork) -> Array:
+    """How strongly each weight decays. Biases hardly do."""
+    strengths = np.ones(network.size)
+    for layer in network.unpack(strengths):
+        layer[:, -1] = 0.01
+    return strengths

@@ -1,0 +1,71 @@
+"""How well a model predicts."""
+
+from typing import Any
+
+import numpy as np
+
+from punn.arrays import Array
+from punn.dataset import Dataset
+from punn.model import Model
+
+_FEWEST_FOR_R2 = 3
+
+
+def scores(model: Model, data: Dataset, prefix: str = "") -> dict[str, dict[str, Any]]:
+    """By target, from the model's own predictions. A score that has no value is None."""
+    outputs = model.outputs(data.X)
+    with np.errstate(all="ignore"):
+        if model.classes:
+            each = [_classification(model.probabilities(outputs).argmax(axis=1), data)]
+        else:
+            each = [
+                _regression(got, wanted, data.weights)
+                for got, wanted in zip(outputs.T, data.Y.T, strict=True)
+            ]
+    return {
+        target: {prefix + name: value for name, value in (values | {"rows": len(data)}).items()}
+        for target, values in zip(model.targets, each, strict=True)
+    }
+
+
+def finite(value: Any) -> float | None:
+    return float(value) if np.isfinite(value) else None
+
+
+def _regression(predictions: Array, target: Array, weights: Array) -> dict[str, Any]:
+    unit = np.abs(target).max() or 1.0
+    sizes, spread = np.abs(predictions - target) / unit, (target - np.average(target, weights=weights)) / unit
+    mse = np.average(sizes**2, weights=weights)
+    varies = len(target) >= _FEWEST_FOR_R2 and np.ptp(target) > 0
+    return {
+        "r2": finite(1 - mse / np.average(spread**2, weights=weights)) if varies else None,
+        "rmse": finite(np.sqrt(mse) * unit),
+        "mae": finite(np.average(sizes, weights=weights) * unit),
+        "mean_relative_error": finite(np.average(sizes * unit / np.abs(target), weights=weights)),
+    }
+
+
+def _classification(predicted: Array, data: Dataset) -> dict[str, Any]:
+    truth, count = data.Y.argmax(axis=1), len(data.classes)
+    cells = truth * count + predicted
+    weighted = np.bincount(cells, data.weights, count**2).reshape(count, count)
+    return {
+        "accuracy": float(weighted.trace() / weighted.sum()),
+        "balanced_accuracy": float(np.nanmean(weighted.diagonal() / weighted.sum(axis=1))),
+        "confusion_matrix": np.bincount(cells, minlength=count**2).reshape(count, count).tolist(),
+    }
+
+
+def doubts(by_target: dict[str, dict[str, Any]], classes: int) -> list[str]:
+    """A warning for each target that is predicted no better than without the inputs."""
+    measure, trivial = ("balanced_accuracy", 1 / classes + 0.01) if classes else ("r2", 0.01)
+    warnings = []
+    for target, each in by_target.items():
+        judges = [
+            each[measure],
+            *([each[f"held_out_{measure}"]] if each.get("held_out_rows", 0) >= 5 else []),
+        ]
+        if any(score is not None and score < trivial for score in judges):
+            baseline = "guessing" if classes else "its mean"
+            warnings.append(f"This fit predicts {target!r} no better than {baseline} does.")
+    return warnings

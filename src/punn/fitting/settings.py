@@ -1,0 +1,79 @@
+"""The settings of a fit, shared by the estimators and the command line."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+from punn import checks
+from punn.errors import InputError, unknown
+from punn.threads import thread_count
+from punn.trainers import Trainer, resolve
+
+MAX_UNITS = 30
+
+_FORMULA_ONLY = ("n_units", "form", "bounds", "loss", "huber_delta", "candidate", "deep", "units")
+_NETWORK_ONLY = ("hidden_layer_sizes", "activation", "epochs", "goal")
+_SEARCH_ONLY = ("n_units", "candidate", "units", "trainer")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The estimators document each of these."""
+
+    network: str = "product"
+    trainer: str | Trainer = "auto"
+    effort: float = 1.0
+    holdout: float = 0.15
+    seed: int = 0
+    time_limit: float | None = None
+    n_jobs: int | None = -1
+
+    n_units: int | str = "auto"
+    form: str | None = None
+    bounds: Mapping[str, tuple[float | None, float | None]] | None = None
+    loss: str = "auto"
+    huber_delta: float | None = None
+    candidate: int | None = None
+    deep: bool = True
+    units: Mapping[str, str] | None = None
+
+    hidden_layer_sizes: Sequence[int] | int | str = "auto"
+    activation: str = "tanh"
+    epochs: int | None = None
+    goal: float = 0.0
+
+    def check(self, classify: bool) -> None:
+        """Refuse a setting that is wrong, or that this kind of fit would ignore."""
+        if self.network not in ("product", "mlp"):
+            raise unknown("network", self.network, ("product", "mlp"))
+        resolve(self.trainer)
+        thread_count(self.n_jobs)
+        checks.whole_number("The seed", self.seed, least=0)
+        if not checks.positive_number("effort", self.effort) <= 1000:
+            raise InputError(f"effort is a multiple of the usual work, up to 1000, not {self.effort!r}.")
+        if not (isinstance(self.holdout, int | float) and 0 <= self.holdout <= 0.5):
+            raise InputError(f"holdout is a share of the rows from 0 to 0.5, not {self.holdout!r}.")
+        if self.time_limit is not None:
+            checks.positive_number("The time limit", self.time_limit)
+        if self.n_units != "auto":
+            checks.whole_number("The number of product units", self.n_units, most=MAX_UNITS)
+        if self.candidate is not None:
+            checks.whole_number("candidate", self.candidate)
+        if self.network == "mlp":
+            self._refuse(_FORMULA_ONLY, "an MLP")
+        else:
+            self._refuse(_NETWORK_ONLY, "a product-unit network")
+            self._refuse(_FORMULA_ONLY[1:] if classify else (), "classification")
+            self._refuse(
+                ("bounds",) if self.form is None else _SEARCH_ONLY,
+                "a search" if self.form is None else "a form",
+            )
+
+    def changed(self) -> dict[str, Any]:
+        """The settings that differ from their defaults."""
+        values = {setting.name: (getattr(self, setting.name), setting.default) for setting in fields(self)}
+        return {name: value for name, (value, default) in values.items() if repr(value) != repr(default)}
+
+    def _refuse(self, names: Sequence[str], what: str) -> None:
+        for name in self.changed().keys() & set(names):
+            raise InputError(f"The setting {name} does not apply to {what}.")

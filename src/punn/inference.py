@@ -1,0 +1,161 @@
+"""From fitted values to a law with standard errors, intervals and a short form."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import stdtrit
+
+from punn.arrays import Array
+from punn.columns import Column
+from punn.dataset import Dataset
+from punn.formula.calculus import derivative
+from punn.formula.evaluation import Evaluator
+from punn.formula.expression import leaf, with_values
+from punn.law import Draft, Law, Parameter
+from punn.losses import Loss
+from punn.noise import EXACT, STUDENT_DOF, misses, outliers, robust_deviation
+
+_CHUNK_ROWS = 20_000
+_SINGULAR = 1e-13
+
+
+@dataclass(frozen=True)
+class Observations:
+    """The rows of a dataset, for one target. The weights have mean 1."""
+
+    X: Array
+    columns: Sequence[Column]
+    y: Array
+    weights: Array
+
+    @classmethod
+    def of(cls, data: Dataset, target: int) -> "Observations":
+        return cls(
+            data.X, data.columns, np.ascontiguousarray(data.Y[:, target]), data.weights / data.weights.mean()
+        )
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: Array | slice) -> "Observations":
+        return Observations(
+            self.X[rows], self.columns, np.ascontiguousarray(self.y[rows]), self.weights[rows]
+        )
+
+    @property
+    def size(self) -> float:
+        """The target's root mean square, safe from overflow."""
+        largest = float(np.abs(self.y).max())
+        return largest * float(np.sqrt(np.mean((self.y / largest) ** 2))) if largest else 1.0
+
+    def predict(self, draft: Draft) -> Array:
+        return Evaluator([draft.full], self.columns)(self.X)[0]
+
+    def residuals(self, predictions: Array, loss: Loss) -> Array:
+        return misses(loss.error, predictions, self.y) * np.sqrt(self.weights)
+
+
+def least_squares(
+    draft: Draft, rows: Observations, loss: Loss, pulls: Array, trust: Array | float = 1.0
+) -> tuple[Array, ...]:
+    """For the weighted Jacobian J: a root R of (JᵀJ)⁻¹, the step -R·Rᵀ·Jᵀ·pulls, and the undetermined parameters.
+
+    It goes through QR, because the normal equations lose half the digits.
+    """
+    slopes = [
+        with_values(derivative(draft.expression, leaf("parameter", name)), draft.values)
+        for name in draft.values
+    ]
+    evaluate, count = Evaluator([*slopes, draft.full], rows.columns), len(slopes)
+    triangle, scales = np.zeros((count + 1, count + 1)), np.sqrt(rows.weights) * trust
+    for start in range(0, len(rows), _CHUNK_ROWS):
+        chunk = slice(start, start + _CHUNK_ROWS)
+        values = evaluate(rows.X[chunk])
+        with np.errstate(all="ignore"):
+            values[:-1] *= scales[chunk] / (values[-1] if loss.error == "relative" else 1.0)
+        values[-1] = pulls[chunk]
+        triangle = np.linalg.qr(np.vstack([np.nan_to_num(values.T, posinf=0, neginf=0), triangle]), mode="r")
+    lengths = np.hypot.reduce(triangle[:, :count], axis=0, initial=0.0)
+    lengths[lengths == 0] = 1.0
+    left, sizes, right = np.linalg.svd(triangle[:count, :count] / lengths)
+    solid = sizes > _SINGULAR * sizes[0]
+    root = right.T * np.divide(solid, sizes, out=np.zeros(count), where=solid) / lengths[:, None]
+    return root, -root @ (left.T @ triangle[:count, count]), (np.abs(right[~solid]) > 1e-6).any(axis=0)
+
+
+def infer(draft: Draft, rows: Observations, loss: Loss, labels: Sequence[int | str] | Array) -> Law:
+    """Wald intervals. For a robust loss they use Huber's variance E[ψ²] / E[ψ′]² in place of σ²."""
+    unit = 1.0 if loss.error == "relative" else rows.size
+    residuals = rows.residuals(rows.predict(draft), loss) / unit
+    dof = max(1, len(rows) - len(draft.parameters))
+    inflation, robust = np.sqrt(len(rows) / dof), robust_deviation(residuals)
+    pulls, firmness = _influence(residuals, replace(loss, knee=loss.knee / unit), robust)
+    root, step, undetermined = least_squares(draft, rows, loss, pulls * unit / firmness)
+    deviation = float(np.sqrt(np.mean(pulls**2)) * inflation / firmness * unit)
+    root, reach = np.nan_to_num(root * deviation), stdtrit(dof, 0.975)
+    errors = np.where(
+        undetermined | (len(rows) <= len(step)), np.nan, np.hypot.reduce(root, axis=1, initial=0.0)
+    )
+    step *= any(parameter.rounded for parameter in draft.parameters)
+    parameters = tuple(
+        _with_interval(*each, reach) for each in zip(draft.parameters, step, errors, strict=True)
+    )
+    scatters = {
+        "squared": deviation,
+        "huber": robust * unit * inflation,
+        "student": loss.knee / STUDENT_DOF**0.5 * inflation,
+    }
+    far = outliers(residuals, max(robust * inflation, 100 * EXACT)) if loss.tails != "squared" else []
+    distrusted = [labels[k] for k in sorted(far, key=lambda k: -abs(residuals[k]))]
+    return Law(
+        draft.expression,
+        parameters,
+        digits_needed(draft, rows, loss),
+        loss,
+        float(scatters[loss.tails]),
+        float(dof),
+        tuple(map(tuple, root.tolist())),
+        tuple(int(label) if isinstance(label, int | np.integer) else str(label) for label in distrusted),
+    )
+
+
+def _influence(residuals: Array, loss: Loss, scale: float) -> tuple[Array, float]:
+    """ψ, half the derivative of the loss, and the mean of ψ′."""
+    if loss.tails == "squared":
+        return residuals, 1.0
+    if loss.tails == "student":
+        squares = (residuals / loss.knee) ** 2
+        return residuals / (1 + squares), max(0.1, float(np.mean((1 - squares) / (1 + squares) ** 2)))
+    # A narrow knee holds few rows, so their density is measured in a wider window.
+    window = max(loss.knee, 0.5 * scale)
+    return residuals.clip(-loss.knee, loss.knee), float(
+        np.mean(np.abs(residuals) <= window)
+    ) * loss.knee / window
+
+
+def _with_interval(parameter: Parameter, step: float, error: float, reach: float) -> Parameter:
+    value = parameter.value
+    with np.errstate(all="ignore"):
+        ends = np.array([step, step - reach * error, step + reach * error])
+        ends = value * np.exp(ends / value) if parameter.scales and value else value + ends
+    estimate, low, high, spread = (float(x) if np.isfinite(x) else None for x in (*ends, error))
+    return replace(parameter, estimate=estimate, std_error=spread, low=low, high=high)
+
+
+def digits_needed(draft: Draft, rows: Observations, loss: Loss) -> int:
+    """The fewest digits, from 3, with which the formula misses by no more than half a percent extra."""
+    rows = rows.take(slice(None, None, 1 + len(rows) // 2000))
+    exponents = {parameter.name: parameter.value for parameter in draft.parameters if parameter.rounded}
+    names = [name for name in draft.values if name not in exponents]
+    evaluate = Evaluator([with_values(draft.expression, exponents)], rows.columns, names)
+    options = [draft.values_to(digits) for digits in range(3, 18)]
+    predictions = evaluate(rows.X, np.array([[values[name] for name in names] for values in options]))[:, 0]
+    with np.errstate(all="ignore"):
+        sizes = np.abs(rows.residuals(predictions, loss)) / (1.0 if loss.error == "relative" else rows.size)
+        measures = (
+            np.sqrt(np.mean(sizes**2, axis=1)),
+            np.mean(np.sqrt(sizes), axis=1) ** 2,
+        )  # the second resists outliers
+        enough = np.all([measure <= 1.005 * measure[-1] + EXACT for measure in measures], axis=0)
+    return 3 + int(enough.argmax()) if enough.any() else 17

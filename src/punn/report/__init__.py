@@ -1,0 +1,1 @@
+"""A model for people to read: text, plots and a page."""

@@ -1,0 +1,109 @@
+"""From a table to the dataset that a command fits."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from punn.checks import precisions
+from punn.dataset import Dataset, RowNames, dataset_of, is_label
+from punn.errors import InputError
+from punn.formula.expression import input_names, leaves
+from punn.formula.parsing import parse_form
+from punn.tables.table import Table, is_counter
+
+_COUNTER_NAME = re.compile(
+    r"(row|sample|run|obs)?[ _]?(id|no\.?|nr\.?|#|index|number|row|obs|sample|run)|unnamed: 0", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Which columns do what. By default the last is the target and the others are inputs."""
+
+    targets: Sequence[str] = ()
+    inputs: Sequence[str] = ()
+    ignored: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    weights: str | None = None
+    sigma: str | None = None
+    classify: bool = False
+    form: str | None = None
+
+
+def select(table: Table, roles: Roles) -> Dataset:
+    if roles.weights and roles.sigma:
+        raise InputError("Give --weights or --sigma, not both.")
+    extra = [name for name in (roles.weights, roles.sigma) if name]
+    table.require([*roles.targets, *roles.inputs, *roles.ignored, *roles.categorical, *extra])
+    free = [name for name in table.names if name not in (*roles.ignored, *extra)]
+    targets = list(dict.fromkeys(roles.targets)) or _last_column(
+        table, [name for name in free if name not in roles.inputs], roles
+    )
+    if overlap := [name for name in targets if name in (*roles.inputs, *extra)]:
+        raise InputError(f"{overlap[0]!r} cannot be the target and have another role too.")
+    names = [name for name in dict.fromkeys(roles.inputs or free) if name not in targets]
+    if roles.form is not None:
+        form = parse_form(roles.form, names, targets)
+        alike = [name.lower() for name in leaves("parameter", form)]
+        names = [name for name in names if name in input_names(form) or name.lower() in alike] or names[:1]
+    frame = table.frame([*names, *targets, *extra], roles.categorical)
+    if not roles.inputs and roles.form is None:
+        names = [name for name in names if _is_input(name, frame[name], table.notices)]
+    if not names:
+        raise InputError(
+            " ".join([f"There is no input column to predict {targets[0]!r} from.", *table.notices])
+        )
+    frame = _complete_rows(frame[[*names, *targets, *extra]], table.notices)
+    classify = roles.classify or (len(targets) == 1 and frame[targets[0]].dtype == "category")
+    labels = frame[targets].apply(_whole) if classify else frame[targets]
+    weights = (
+        precisions(frame[roles.sigma]) if roles.sigma else frame[roles.weights] if roles.weights else None
+    )
+    data = dataset_of(frame[names], labels, weights, classify=classify, error_bars=bool(roles.sigma))
+    columns = tuple(replace(column, place=table.places[column.name]) for column in data.columns)
+    return replace(data, columns=columns, notices=(*dict.fromkeys(table.notices), *data.notices))
+
+
+def _whole(cells: pd.Series) -> pd.Series:
+    return cells.astype(int) if cells.dtype.kind == "f" and (cells % 1 == 0).all() else cells
+
+
+def _last_column(table: Table, names: list[str], roles: Roles) -> list[str]:
+    """The last column, passing over remarks and labels."""
+    for name in reversed(names):
+        cells = table.frame([name], [name] if name in roles.categorical else [])[name]
+        if cells.dtype != "category" and (
+            cells.count() or not re.search("note|comment|remark", name, re.IGNORECASE)
+        ):
+            return [name]
+        if cells.count() > len(cells) / 2 and not is_label(cells.nunique(), len(cells)):
+            return [name]
+    raise InputError("No column can be the target. Name one with --target.")
+
+
+def _is_input(name: str, cells: pd.Series, notices: list[str]) -> bool:
+    if cells.count() < len(cells) / 2:
+        reason = "most of its cells are empty"
+    elif cells.dtype == "category" and is_label(cells.nunique(), len(cells)):
+        reason = "it is a label, with too many different texts for a category"
+    elif _COUNTER_NAME.fullmatch(name) and is_counter(cells):
+        reason = "it only numbers the rows"
+    else:
+        return True
+    notices.append(f"Left out {name!r}: {reason}.")
+    return False
+
+
+def _complete_rows(frame: pd.DataFrame, notices: list[str]) -> pd.DataFrame:
+    gaps = frame.isna()
+    if not (incomplete := gaps.any(axis=1)).any():
+        return frame
+    where = ", ".join(repr(name) for name in frame.columns[gaps.any()][:8])
+    if (~incomplete).sum() < 3:
+        raise InputError(f"Fewer than 3 rows are complete: cells are missing in {where}.")
+    notices.append(
+        f"Left out {RowNames.of(frame)(incomplete.to_numpy().nonzero()[0])}: a cell is missing in {where}."
+    )
+    return frame[~incomplete]

@@ -1,0 +1,39 @@
+"""Progress and the time limit of one fit."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from time import perf_counter
+
+from punn.runs import StopReason
+
+
+class _OutOfTime(Exception):
+    pass
+
+
+class Watch:
+    """`ended` says why a fit was cut short, if it was."""
+
+    def __init__(self, seconds: float | None = None, tell: Callable[[str], object] | None = None) -> None:
+        self._deadline = perf_counter() + (float("inf") if seconds is None else seconds)
+        self.tell = tell or (lambda message: None)
+        self.ended: StopReason | None = None
+        self._armed = False
+
+    def check(self) -> None:
+        """Leave the enclosing `stoppable` block if the time is up."""
+        if self._armed and (self.ended or perf_counter() > self._deadline):
+            raise _OutOfTime
+
+    @contextmanager
+    def stoppable(self) -> Iterator[None]:
+        """Work that the time limit or Ctrl-C may end early, after which the fit goes on with what it has."""
+        self._armed = True
+        try:
+            yield
+        except _OutOfTime:
+            self.ended = self.ended or StopReason.TIME
+        except KeyboardInterrupt:
+            self.ended = StopReason.INTERRUPTED
+        finally:
+            self._armed = False
