@@ -20,7 +20,9 @@ def blocked(table: Array, *, repeat: bool = True) -> Array:
     blocks = -(-rows // _BLOCK_ROWS)
     width = -(-rows // (blocks * _VECTOR_ROWS)) * _VECTOR_ROWS
     whole, rest = divmod(rows, width)
-    result = np.empty((whole + (rest > 0), columns, width))
+    memory = np.empty((whole + (rest > 0)) * columns * width + 8)
+    start = -memory.ctypes.data % 64 // 8  # on a cache line
+    result = memory[start : start - 8].reshape(whole + (rest > 0), columns, width)
     result[:whole] = table[: whole * width].reshape(whole, width, columns).transpose(0, 2, 1)
     if rest:
         result[whole, :, :rest] = table[whole * width :].T

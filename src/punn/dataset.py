@@ -1,5 +1,6 @@
 """From a table of named columns to the arrays that are fitted."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -109,6 +110,11 @@ def is_label(levels: int, rows: int) -> bool:
     return levels > min(MAX_LEVELS, max(2, rows // 2))
 
 
+def spelling(level: str) -> str:
+    """What is left of a level without its case, its Unicode form and a closing full stop."""
+    return unicodedata.normalize("NFKC", level).casefold().rstrip(".") if len(level) > 2 else level
+
+
 def level_names(cells: pd.Series) -> pd.Series:
     """Categories as text, where 2 and 2.0 are the same one."""
     names = {
@@ -183,7 +189,14 @@ def matched(frame: pd.DataFrame, columns: Sequence[Column], needed: Sequence[str
                 raise InputError(f"{column.name!r} must hold numbers: {error}.") from None
             continue
         texts = level_names(cells)
-        X[:, place] = texts.map({level: code for code, level in enumerate(column.levels)}).to_numpy(float)
+        codes, spellings = (
+            {level: k for k, level in enumerate(column.levels)},
+            [*map(spelling, column.levels)],
+        )
+        for text in set(texts.dropna().unique()) - codes.keys():
+            if spellings.count(spelling(text)) == 1:
+                codes[text] = spellings.index(spelling(text))
+        X[:, place] = texts.map(codes).to_numpy(float)
         if strange := texts[np.isnan(X[:, place])].dropna().unique().tolist():
             notices.append(
                 f"{column.name!r} has {counted(len(strange), 'level')} not seen in training: {listed(strange)}."

@@ -93,7 +93,7 @@ class NetworkObjective(Objective):
         weights = np.ones(len(X)) if row_weights is None else row_weights
         self.residuals = weights.sum() * (1 if loss.error == "classes" else network.outputs)
         self.divisor = self.residuals / scale
-        self.floor = 1e-29 * scale * float(np.mean(np.square(Y))) if loss.error == "absolute" else 1e-29
+        self.floor = 1e-26 * scale * float(np.mean(np.square(Y))) if loss.error == "absolute" else 1e-26
         self._kernel, order, (blocks, _) = network.bind(X)
         self._table = (blocked(Y[order]), blocked(np.sqrt(weights[order])[:, None], repeat=False), loss.code)
         # Where the sum is cut depends on the table alone, so its rounding does not depend on the threads.

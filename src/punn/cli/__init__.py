@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that --help answers at once."""
 
+import gc
 import os
 import sys
 
@@ -34,6 +35,7 @@ def punn(
 
 def main() -> None:
     """Exits with 0 when done, 2 for bad input and 130 when interrupted."""
+    gc.set_threshold(200_000)  # collecting during imports and at exit would take a fifth of a small fit
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
@@ -46,3 +48,5 @@ def main() -> None:
         sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(130)
+    finally:
+        gc.freeze()

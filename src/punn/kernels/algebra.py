@@ -24,6 +24,12 @@ def fill(out: Array, value: float) -> None:
 
 
 @routine
+def copy(out: Array, a: Array) -> None:
+    for r in range(out.size):
+        out[r] = a[r]
+
+
+@routine
 def add_scaled(out: Array, factor: float, a: Array) -> None:
     for r in range(out.size):
         out[r] += factor * a[r]
@@ -33,6 +39,25 @@ def add_scaled(out: Array, factor: float, a: Array) -> None:
 def multiply(out: Array, a: Array, b: Array) -> None:
     for r in range(out.size):
         out[r] = a[r] * b[r]
+
+
+@routine
+def combine(out: Array, constant: float, factors: Array, rows: Array, start: np.uint64) -> None:
+    """out = constant + Σ factors[i]·rows[i, start:], several rows a pass to save on stores."""
+    count = factors.size
+    lead = 2 - count % 2
+    a, b, last = factors[0], factors[lead - 1] if lead == 2 else 0.0, lead - 1
+    for r in range(np.uint64(out.size)):
+        out[r] = constant + a * rows[0, start + r] + b * rows[last, start + r]
+    for i in range(lead, count - 3, 4):
+        a, b, c, d = factors[i], factors[i + 1], factors[i + 2], factors[i + 3]
+        for r in range(np.uint64(out.size)):
+            k = start + r
+            out[r] += a * rows[i, k] + b * rows[i + 1, k] + c * rows[i + 2, k] + d * rows[i + 3, k]
+    if (count - lead) % 4:
+        a, b = factors[count - 2], factors[count - 1]
+        for r in range(np.uint64(out.size)):
+            out[r] += a * rows[count - 2, start + r] + b * rows[count - 1, start + r]
 
 
 @routine

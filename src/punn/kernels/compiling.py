@@ -5,6 +5,9 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
+
+from punn.arrays import Array
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -31,7 +34,15 @@ def _inner(function: Function, **options: Any) -> Function:
 
 def routine(function: Function) -> Function:
     """A step of a kernel. It may not allocate."""
-    return _inner(function, fastmath=_FAST)
+    return _inner(function, fastmath=_FAST, forceinline=True)
+
+
+@numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)
+def scratch(rows: int, width: int) -> Array:
+    """An empty array that starts on a cache line, so that no vector load straddles two."""
+    memory = np.empty(rows * width + 8)
+    start = -np.int64(memory.ctypes.data) % 64 // 8
+    return memory[start : start + rows * width].reshape(rows, width)
 
 
 def scalar(function: Function) -> Function:

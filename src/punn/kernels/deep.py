@@ -17,13 +17,14 @@ from punn.kernels.algebra import (
     add_scaled,
     cholesky,
     clear_gram,
+    copy,
     dot,
     fill,
     multiply,
     substitute,
     unpack_gram,
 )
-from punn.kernels.compiling import GRADIENT, JACOBIAN, OUTPUTS, kernel, routine
+from punn.kernels.compiling import GRADIENT, JACOBIAN, OUTPUTS, kernel, routine, scratch
 from punn.kernels.elementary import LOG_OF_ZERO, exp, log
 from punn.kernels.losses import ABSOLUTE, RELATIVE, SQUARED, Code, regression_loss
 
@@ -39,11 +40,11 @@ def _apply(kind: int, total: Array, node: Array) -> None:
     fill(signs, 1.0)
     fill(slopes, 1.0)
     if kind == EXP:
-        multiply(logs, total, signs)
-        multiply(values, total, signs)
+        copy(logs, total)
+        copy(values, total)
         return
     if kind == POWER:
-        multiply(values, total, signs)
+        copy(values, total)
     else:
         for r in range(total.size):
             values[r], slopes[r] = log(total[r]), 1.0 / total[r]
@@ -240,12 +241,16 @@ def evaluate(
     """
     size, width, columns = weights.shape[1], logs.shape[2], tables.shape[2]
     kept, most = stop - start if solve else 1, tables.shape[1]
-    terms, nodes = np.empty((kept, most + 1, width)), np.empty((kept, kinds.shape[1], 4, width))
-    rho, root = np.empty((kept, width)), np.empty((kept, width))
-    table, pulls = np.empty((most, columns)), np.empty((kinds.shape[1] + 2, width))
-    rows, weight = np.zeros((max(size, most) + 7, width)), np.empty((stop - start, width))
+    terms, nodes = (
+        scratch(kept * (most + 1), width).reshape(kept, most + 1, width),
+        scratch(kept * kinds.shape[1] * 4, width).reshape(kept, kinds.shape[1], 4, width),
+    )
+    rho, root = scratch(kept, width), scratch(kept, width)
+    table, pulls = np.empty((most, columns)), scratch(kinds.shape[1] + 2, width)
+    rows, weight = scratch(max(size, most) + 7, width), scratch(stop - start, width)
     gram, work, ridge = np.empty((len(rows), len(rows))), np.empty((most + 1, most)), np.empty((1, most))[0]
     flat, fold = table.reshape(-1), -1
+    fill(rows.reshape(-1), 0.0)
     for run in which:
         own = run if tables.shape[0] > 1 else 0
         count, free = counts[own, 0], counts[own, 2]

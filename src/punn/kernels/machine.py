@@ -4,7 +4,7 @@ import numpy as np
 
 from punn.arrays import Array
 from punn.kernels.algebra import add_scaled, fill, multiply
-from punn.kernels.compiling import kernel, routine
+from punn.kernels.compiling import kernel, routine, scratch
 from punn.kernels.elementary import exp, log, tanh, wave
 
 # An instruction is (operation, register, a, b). LOAD reads column a, SET scalar a, and STORE writes output a.
@@ -64,7 +64,7 @@ def execute(
     height = 1
     for line in range(len(instructions)):
         height = max(height, instructions[line, 1] + 1)
-    registers = np.empty((height, min(_WIDTH, stop - start)))
+    registers = scratch(height, min(_WIDTH, stop - start))
     for k in range(len(scalars)):
         for first in range(start, stop, _WIDTH):
             count = min(_WIDTH, stop - first)

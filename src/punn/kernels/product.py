@@ -7,8 +7,18 @@ Weights: the exponents unit by unit (the bias input last), then each output's we
 import numpy as np
 
 from punn.arrays import Array
-from punn.kernels.algebra import add_gram, add_scaled, clear_gram, dot, fill, multiply, unpack_gram
-from punn.kernels.compiling import GRADIENT, LAST_LAYER, LOSS, OUTPUTS, kernel, routine
+from punn.kernels.algebra import (
+    add_gram,
+    add_scaled,
+    clear_gram,
+    combine,
+    copy,
+    dot,
+    fill,
+    multiply,
+    unpack_gram,
+)
+from punn.kernels.compiling import GRADIENT, LAST_LAYER, LOSS, OUTPUTS, kernel, routine, scratch
 from punn.kernels.elementary import LOG_OF_ZERO, exp, sin_pi
 from punn.kernels.losses import Code, block_loss, seed_residual
 
@@ -16,34 +26,45 @@ from punn.kernels.losses import Code, block_loss, seed_residual
 @routine
 def _magnitudes(exponents: Array, logs: Array, units: Array) -> None:
     for j in range(exponents.shape[0]):
-        unit = units[j]
-        for r in range(unit.size):
-            unit[r] = exponents[j, 0] * logs[0, r]
-        for i in range(1, logs.shape[0]):
-            add_scaled(unit, exponents[j, i], logs[i])
-    flat = units.reshape(-1)[: exponents.shape[0] * logs.shape[1]]
-    for r in range(flat.size):
-        flat[r] = exp(flat[r])
+        combine(units[j], 0.0, exponents[j, : logs.shape[0]], logs, np.uint64(0))
+        for r in range(units.shape[1]):
+            units[j, r] = exp(units[j, r])
 
 
 @routine
-def _turn(exponents: Array, negative: Array, edges: Array, shift: float, units: Array, work: Array) -> None:
-    """Multiply each unit by sin(π(φ + shift)), where rows edges[p] to edges[p + 1] share φ."""
+def _phases(exponents: Array, negative: Array, edges: Array, shift: float, phases: Array) -> None:
+    """sin(π(φ + shift)) for each pattern and unit, where rows edges[p] to edges[p + 1] share a pattern."""
     hidden, patterns = exponents.shape[0], edges.size - 1
     for p in range(patterns):
         for j in range(hidden):
-            work[p * hidden + j] = shift
+            phases[p * hidden + j] = shift
         for i in range(exponents.shape[1]):
-            if negative[i, edges[p]]:
-                for j in range(hidden):
-                    work[p * hidden + j] += exponents[j, i]
+            for j in range(hidden if negative[i, edges[p]] else 0):
+                phases[p * hidden + j] += exponents[j, i]
     for k in range(patterns * hidden):
-        work[k] = sin_pi(work[k])
-    for p in range(patterns):
-        for j in range(hidden):
-            rows, factor = units[j, edges[p] : edges[p + 1]], work[p * hidden + j]
-            for r in range(rows.size):
-                rows[r] *= factor
+        phases[k] = sin_pi(phases[k])
+
+
+@routine
+def _turn(out: Array, magnitudes: Array, edges: Array, phases: Array) -> None:
+    for j in range(len(magnitudes)):
+        for p in range(edges.size - 1):
+            for r in range(np.uint64(edges[p]), np.uint64(edges[p + 1])):
+                out[j, r] = magnitudes[j, r] * phases[p * len(magnitudes) + j]
+
+
+@routine
+def _outputs(last: Array, magnitudes: Array, edges: Array, phases: Array, outputs: Array) -> None:
+    """The cosines go into the output weights, which saves a pass over the rows."""
+    hidden, factors = len(magnitudes), phases[-len(magnitudes) :]
+    for k in range(last.shape[0]):
+        bias = last[k, hidden] if last.shape[1] > hidden else 0.0
+        for p in range(edges.size - 2, -1, -1):
+            # Whole vectors are faster. What that writes too early, the pattern before writes over.
+            start = max(0, edges[p] - (edges[p] - edges[p + 1]) % 8)
+            for j in range(hidden):
+                factors[j] = last[k, j] * phases[p * hidden + j]
+            combine(outputs[k, start : edges[p + 1]], bias, factors, magnitudes, np.uint64(start))
 
 
 @routine
@@ -98,33 +119,33 @@ def evaluate(
     """Sum over blocks `start` to `stop` for the weight vectors in `which`."""
     size, inputs, count, width = weights.shape[1], negative.shape[1], targets.shape[1], logs.shape[2]
     first = hidden * inputs if mode == LAST_LAYER else 0
-    units, sines = np.empty((hidden + 1, width)), np.empty((hidden, width))
-    outputs, rho = np.empty((count, width)), np.empty((count, width))
-    root, seeds = np.empty((count, width)), np.empty((count, width))
-    work = np.empty(hidden * width)
-    rows = np.zeros((size + 4 if mode > LOSS else 0, width))
+    units, sines = scratch(hidden + 1, width), scratch(hidden, width)
+    outputs, rho = scratch(count, width), scratch(count, width)
+    root, seeds = scratch(count, width), scratch(count, width)
+    magnitudes, phases = scratch(hidden, width), np.empty((width + 1) * hidden)
+    exponents, last = np.empty((hidden, inputs)), np.empty((count, (size - hidden * inputs) // count))
+    flat_exponents, flat_last = exponents.reshape(-1), last.reshape(-1)
+    rows = scratch(size + 4 if mode > LOSS else 0, width)
     gram = np.empty((size + 4 if mode > GRADIENT else 0, size + 4))
     fill(units[hidden], 1.0)
+    fill(rows.reshape(-1), 0.0)
     for run in which:
-        exponents = weights[run, : hidden * inputs].reshape(hidden, inputs)
-        last = weights[run, hidden * inputs :].reshape(count, -1)
+        copy(flat_exponents, weights[run])
+        copy(flat_last, weights[run, hidden * inputs :])
         total = 0.0
         if mode == GRADIENT:
             fill(slopes[run], 0.0)
         elif mode > GRADIENT:
             clear_gram(gram, size + 1)
         for b in range(start, stop):
-            _magnitudes(exponents, logs[b], units)
+            own = edges[b, : patterns[b] + 1]
+            _magnitudes(exponents, logs[b], magnitudes)
+            _phases(exponents, negative[b], own, 0.5, phases)
+            _outputs(last, magnitudes, own, phases, predictions[run, b] if mode == OUTPUTS else outputs)
             if mode > LOSS:
-                for j in range(hidden):
-                    multiply(sines[j], units[j], units[hidden])
-                _turn(exponents, negative[b], edges[b, : patterns[b] + 1], 0.0, sines, work)
-            _turn(exponents, negative[b], edges[b, : patterns[b] + 1], 0.5, units, work)
-            result = predictions[run, b] if mode == OUTPUTS else outputs
-            for k in range(count):
-                fill(result[k], last[k, hidden] if last.shape[1] > hidden else 0.0)
-                for j in range(hidden):
-                    add_scaled(result[k], last[k, j], units[j])
+                _turn(units, magnitudes, own, phases)
+                _phases(exponents, negative[b], own, 0.0, phases)
+                _turn(sines, magnitudes, own, phases)
             if mode == OUTPUTS:
                 continue
             total += block_loss(code, outputs, targets[b], row_weights[b, 0], rho, root)
@@ -137,7 +158,7 @@ def evaluate(
             for k in range(count if mode > GRADIENT else 0):
                 seed_residual(code, k, outputs, root, seeds)
                 _jacobian(last, logs[b], negative[b], units, sines, seeds, first, rows)
-                multiply(rows[size], rho[k], units[hidden])
+                copy(rows[size], rho[k])
                 add_gram(gram, rows, first, size + 1)
         losses[run] = total
         if mode > GRADIENT:

@@ -7,25 +7,22 @@ array, inputs first, with a row of ones after each layer to carry the biases of 
 import numpy as np
 
 from punn.arrays import Array
-from punn.kernels.algebra import add_gram, add_scaled, clear_gram, dot, fill, multiply, unpack_gram
-from punn.kernels.compiling import GRADIENT, LOSS, OUTPUTS, kernel, routine
+from punn.kernels.algebra import (
+    add_gram,
+    add_scaled,
+    clear_gram,
+    combine,
+    copy,
+    dot,
+    fill,
+    multiply,
+    unpack_gram,
+)
+from punn.kernels.compiling import GRADIENT, LOSS, OUTPUTS, kernel, routine, scratch
 from punn.kernels.elementary import logistic, tanh
 from punn.kernels.losses import Code, block_loss, seed_residual
 
 LINEAR, TANH, LOGISTIC = range(3)
-
-
-@routine
-def _combine(out: Array, factors: Array, rows: Array) -> None:
-    """out = Σ factors[i]·rows[i], four rows a pass to save on stores."""
-    fill(out, 0.0)
-    whole = factors.size // 4 * 4
-    for i in range(0, whole, 4):
-        a, b, c, d = factors[i], factors[i + 1], factors[i + 2], factors[i + 3]
-        for r in range(out.size):
-            out[r] += a * rows[i, r] + b * rows[i + 1, r] + c * rows[i + 2, r] + d * rows[i + 3, r]
-    for i in range(whole, factors.size):
-        add_scaled(out, factors[i], rows[i])
 
 
 @routine
@@ -34,7 +31,13 @@ def _forward(sizes: Array, activations: Array, weights: Array, signals: Array) -
     for layer in range(activations.size):
         fan = sizes[layer] + 1
         for j in range(sizes[layer + 1]):
-            _combine(signals[source + fan + j], weights[offset : offset + fan], signals[source:])
+            combine(
+                signals[source + fan + j],
+                weights[offset + fan - 1],
+                weights[offset : offset + fan - 1],
+                signals[source:],
+                np.uint64(0),
+            )
             offset += fan
         source += fan
         flat = signals[source : source + sizes[layer + 1]].reshape(-1)
@@ -99,12 +102,13 @@ def evaluate(
     height = 0
     for units in sizes:
         height += units + 1
-    signals, deltas = np.empty((height, width)), np.empty((height, width))
-    rho, root, outputs = np.empty((count, width)), np.empty((count, width)), np.empty((count, width))
-    rows = np.zeros((size + 4 if mode > GRADIENT else 0, width))
+    signals, deltas = scratch(height, width), scratch(height, width)
+    rho, root, outputs = scratch(count, width), scratch(count, width), scratch(count, width)
+    rows = scratch(size + 4 if mode > GRADIENT else 0, width)
     gram = np.empty((rows.shape[0], size + 4))
     fill(signals.reshape(-1), 1.0)
-    ones, top = signals[-1], height - count - 1
+    no_slope, top = signals[0, :0], height - count - 1
+    fill(rows.reshape(-1), 0.0)
     for run in which:
         total = 0.0
         if mode == GRADIENT:
@@ -113,10 +117,10 @@ def evaluate(
             clear_gram(gram, size + 1)
         for b in range(start, stop):
             for i in range(sizes[0]):
-                multiply(signals[i], inputs[b, i], ones)
+                copy(signals[i], inputs[b, i])
             _forward(sizes, activations, weights[run], signals)
             for k in range(count):
-                multiply(predictions[run, b, k] if mode == OUTPUTS else outputs[k], signals[top + k], ones)
+                copy(predictions[run, b, k] if mode == OUTPUTS else outputs[k], signals[top + k])
             if mode >= LOSS:
                 total += block_loss(code, outputs, targets[b], row_weights[b, 0], rho, root)
             if mode == GRADIENT:
@@ -125,8 +129,8 @@ def evaluate(
                 _backward(sizes, activations, weights[run], signals, deltas, slopes[run], rows)
             for k in range(count if mode > GRADIENT else 0):
                 seed_residual(code, k, outputs, root, deltas[top:])
-                _backward(sizes, activations, weights[run], signals, deltas, ones[:0], rows)
-                multiply(rows[size], rho[k], ones)
+                _backward(sizes, activations, weights[run], signals, deltas, no_slope, rows)
+                copy(rows[size], rho[k])
                 add_gram(gram, rows, np.int64(0), size + 1)
         losses[run] = total
         if mode > GRADIENT:

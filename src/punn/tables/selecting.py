@@ -16,6 +16,8 @@ from punn.tables.table import Table, is_counter
 _COUNTER_NAME = re.compile(
     r"(row|sample|run|obs)?[ _]?(id|no\.?|nr\.?|#|index|number|row|obs|sample|run)|unnamed: 0", re.IGNORECASE
 )
+_REMARK_NAME = re.compile(r"(note|comment|remark)s?", re.IGNORECASE)
+_DATE_NAME = re.compile(r"date|datum|timestamp", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -74,11 +76,14 @@ def _last_column(table: Table, names: list[str], roles: Roles) -> list[str]:
     """The last column, passing over remarks and labels."""
     for name in reversed(names):
         cells = table.frame([name], [name] if name in roles.categorical else [])[name]
-        if cells.dtype != "category" and (
-            cells.count() or not re.search("note|comment|remark", name, re.IGNORECASE)
-        ):
+        if cells.dtype != "category" and (cells.count() or not _REMARK_NAME.fullmatch(name)):
             return [name]
-        if cells.count() > len(cells) / 2 and not is_label(cells.nunique(), len(cells)):
+        classes = (
+            cells.count() > len(cells) / 2
+            and cells.nunique() > 1
+            and not is_label(cells.nunique(), len(cells))
+        )
+        if classes and not _REMARK_NAME.fullmatch(name):
             return [name]
     raise InputError("No column can be the target. Name one with --target.")
 
@@ -88,6 +93,8 @@ def _is_input(name: str, cells: pd.Series, notices: list[str]) -> bool:
         reason = "most of its cells are empty"
     elif cells.dtype == "category" and is_label(cells.nunique(), len(cells)):
         reason = "it is a label, with too many different texts for a category"
+    elif _DATE_NAME.fullmatch(name) or (cells.dtype == "category" and _REMARK_NAME.fullmatch(name)):
+        reason = "by its name it is not a measurement (--input takes it anyway)"
     elif _COUNTER_NAME.fullmatch(name) and is_counter(cells):
         reason = "it only numbers the rows"
     else:

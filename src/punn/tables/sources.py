@@ -20,6 +20,7 @@ Row = tuple[int, list[Any]]  # a line number and its cells
 
 HEAD_ROWS = 300
 _SAMPLE_CHARACTERS, _CHUNK_ROWS = 8000, 50_000
+_SEPARATORS = (",", ";", "\t", "|", "")  # with none, blanks separate the cells
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _COMMENT = re.compile(r"(?:#(?!\d|[A-Z/0]+[!?]?(?:[,;\t\n]|$))|//|%)")  # not #12, and not Excel's #N/A
 
@@ -79,27 +80,10 @@ class TextGrid:
     def _detected_separator(self) -> str:
         from clevercsv import Detector
 
-        lines = self.lines().readlines(_SAMPLE_CHARACTERS) if self._data else []
-        lines = lines if len(lines) > 3 else list(islice(self.lines(), 4))
-        rows = [
-            line
-            for line in lines
-            if line.strip() and not _COMMENT.match(line) and not line.startswith("sep=")
-        ]
-        sample = "".join(rows)[: 20 * _SAMPLE_CHARACTERS]
-        # A mark that the header or the rows below lack is a decimal comma or part of a text.
-        present = [mark for mark in "\t;|," if sum(mark in row for row in rows) > len(rows) / 2]
-        blank_aligned = present == [","] and all(
-            re.search(r"\d,\d+\s+[-\d]|\d\s+-?\d+,\d", row) for row in rows[-3:]
-        )
-        if len(present) < 2:
-            return (
-                present[0]
-                if present and not (blank_aligned and not re.search(r",\D|,\d+,", rows[-1]))
-                else " "
-            )
-        dialect = Detector().detect(sample, delimiters=present)
-        return str(dialect.delimiter) if dialect and dialect.delimiter else present[0]
+        start = self.lines().read(_SAMPLE_CHARACTERS).splitlines(keepends=True)
+        sample = "".join(line for line in start if not _COMMENT.match(line))
+        dialect = Detector().detect(sample, delimiters=_SEPARATORS)
+        return (dialect and dialect.delimiter) or " "
 
     def rows(self) -> Iterator[Row]:
         if self.separator == " ":

@@ -9,7 +9,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from punn.dataset import RowNames
+from punn.columns import MAX_LEVELS
+from punn.dataset import RowNames, spelling
 from punn.errors import InputError, unknown
 from punn.files import PathLike
 from punn.tables.cells import (
@@ -127,7 +128,16 @@ class Table:
             cell: re.sub(r"^(-?\d+)\.0*$", r"\1", text_of(cell)) for cell in cells.dropna().unique().tolist()
         }
         levels = {cell: None if text in ALWAYS_MISSING else text for cell, text in texts.items()}
-        return cells.map(levels).astype("category")
+        cells, usual = cells.map(levels), dict[str, tuple[str, int]]()
+        counts = cells.value_counts()
+        for level, count in counts.items() if len(counts) <= 2 * MAX_LEVELS else ():
+            common, times = usual.setdefault(spelling(level), (level, count))
+            if 2 * count <= times:
+                self.notices.append(f"Read {level!r} in {name!r} as {common!r}, its usual spelling.")
+                cells = cells.mask(cells == level, common)
+            elif level != common:
+                self.notices.append(f"Kept {level!r} and {common!r} in {name!r} as different levels.")
+        return cells.astype("category")
 
     def _column(self, name: str) -> pd.Series:
         cells = self._data(self.cells[name])

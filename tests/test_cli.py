@@ -1,0 +1,138 @@
+import io
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PIPE = ROOT / "tests" / "tables" / "clean.csv"
+ORBITS = ROOT / "examples" / "orbits.csv"
+
+
+def test_the_example_gives_keplers_law(punn_cli):
+    code, out, err = punn_cli("fit", ORBITS)
+    assert code == 0 and "distance_km^(3/2) / sqrt(central_mass_kg)" in out.splitlines()[0]
+    assert "Held-out rows" in out and "Left out 'body'" in err
+
+
+def test_the_json_formula_is_python_for_any_names(punn_cli):
+    frame = pd.read_csv(PIPE).set_axis(["lambda", "=1+1", "exp", "T (°C)"], axis=1)
+    frame.to_csv("odd.csv", index=False)
+    result = json.loads(punn_cli("fit", "odd.csv", "--json", "--out", "model.json")[1])
+    values = eval(
+        result["formula"],
+        {"sqrt": np.sqrt},
+        {word: frame[name] for word, name in result["variables"].items()},
+    )
+    out = punn_cli("predict", "model.json", "odd.csv")[1]
+    assert out.startswith("lambda,'=1+1,exp,T (°C),T (°C)_predicted\n")
+    np.testing.assert_allclose(pd.read_csv(io.StringIO(out)).iloc[:, -1], values, rtol=1e-10)
+    assert result["scores"]["rmse"] == pytest.approx(np.sqrt(np.mean((values - frame["T (°C)"]) ** 2)))
+    Path("again.csv").write_text(out, "utf-8")
+    assert punn_cli("predict", "model.json", "again.csv")[0] == 0
+
+
+def test_predict_keeps_every_row_and_column(punn_cli):
+    punn_cli("fit", PIPE, "--out", "model.json")
+    Path("new.csv").write_text("id,Velocity (m/s),Diameter (mm)\n007,1.0,16.0\n@cmd,,16\nc,-1,16\nd,16,16\n")
+    code, out, err = punn_cli("predict", "model.json", "new.csv", "--interval")
+    rows = pd.read_csv(io.StringIO(out), dtype={"id": str})
+    assert code == 0 and rows.id.tolist() == ["007", "'@cmd", "c", "d"]
+    np.testing.assert_allclose(rows["Drop (Pa)_predicted"], [656.25, np.nan, np.nan, 84000], rtol=0.01)
+    assert rows["Drop (Pa)_low"][0] < 656.25 < rows["Drop (Pa)_high"][0]
+    assert (
+        "line 3: 'Velocity" in err
+        and "line 4, at 'Velocity (m/s)' = -1" in err
+        and "range, for line 5" in err
+    )
+
+
+@pytest.mark.parametrize("network", ["product", "mlp"])
+def test_a_text_target_is_classified(punn_cli, network):
+    x = np.linspace(1, 9, 90)
+    pd.DataFrame({"x": x, "size": np.array(["small", "mid", "big"])[np.digitize(x, [3, 6])]}).to_csv(
+        "sizes.csv", index=False
+    )
+    out = punn_cli("fit", "sizes.csv", "--network", network, "--out", "model.json", "--report", "fit.html")[1]
+    assert (
+        "balanced accuracy" in out and "Confusion matrix" in out and Path("fit.html").stat().st_size > 10_000
+    )
+    rows = pd.read_csv(io.StringIO(punn_cli("predict", "model.json", "sizes.csv")[1]))
+    assert (rows["size"] == rows.size_predicted).mean() > 0.95
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        (
+            ["--form", "c*`Velocity (m/s)`^a/`Diameter (mm)`^b", "--bound", "b=:1", "--loss", "log"],
+            "b is at its bound",
+        ),
+        (["--hidden", "1", "--trainer", "pso+leapfrog"], "^(7/4)"),
+        (["--network", "mlp", "--hidden", "3,2", "--trainer", "spectral", "--epochs", "50"], "shape 3-3-2-1"),
+        (["--target", "Velocity (m/s)", "--ignore", "Temp (°C)", "--plain"], "`Drop (Pa)`^0.57"),
+        (["--weights", "Temp (°C)"], "^(7/4)"),
+    ],
+    ids=range(5),
+)
+def test_options(punn_cli, options, expected):
+    code, out, err = punn_cli("fit", PIPE, *options)
+    assert code == 0 and expected in out + err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["fit", "absent.csv"], "absent.csv: No such file"),
+        (["fit", PIPE, "--target", "drop (pa)"], "Did you mean 'Drop (Pa)'?"),
+        (["fit", PIPE, "--colour"], "No such option"),
+        (["fit", PIPE, "--trainer", "psoo"], "Did you mean 'pso'?"),
+        (["fit", PIPE, "--hidden", "many"], "whole numbers"),
+        (["fit", PIPE, "--epochs", "5"], "does not apply"),
+        (["fit", PIPE, "--time-limit", "nan"], "positive number"),
+        (["fit", PIPE, "--out", PIPE], "also an input"),
+        (["fit", PIPE, "--out", "a", "--report", "a"], "another output"),
+        (["fit", PIPE, "--out", "no/such/folder.json"], "Cannot write"),
+        (["predict", PIPE, PIPE], "not a punn model"),
+        (["predict", ROOT / "tests/models/v1-deep.json", PIPE], "column that is missing"),
+        (["export", ROOT / "tests/models/v1-deep.json", "--to", "pyhton"], "Did you mean 'python'?"),
+        (["compare", "hennon"], "Did you mean 'henon'?"),
+        (["compare", "henon", "--trainers", "pso:particle=3"], "Did you mean 'particles'?"),
+        (["reproduce", "spectra"], "Did you mean 'spectral'?"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_input_exits_with_2_and_one_message(punn_cli, arguments, message):
+    code, out, err = punn_cli(*arguments)
+    assert (code, out, err.count("Error")) == (2, "", 1) and message in err
+
+
+@pytest.mark.parametrize("network", ["product", "mlp"])
+def test_an_interruption_keeps_the_finished_model(punn_cli, monkeypatch, network):
+    checks = iter(range(40, -1, -1))
+
+    def interrupt_once(watch):
+        if watch._armed and next(checks, 1) == 0:
+            raise KeyboardInterrupt
+
+    punn_cli("fit", PIPE, "--out", "model.json")
+    finished = Path("model.json").read_bytes()
+    monkeypatch.setattr("punn.watch.Watch.check", interrupt_once)
+    code, out, _ = punn_cli("fit", PIPE, "--out", "model.json", "--network", network)
+    assert code == 130 and "(unfinished)" in out and Path("model.json").read_bytes() == finished
+    assert json.loads(Path("model.unfinished.json").read_bytes())["model"]["stop_reason"] == "interrupted"
+
+
+def test_a_fit_from_standard_input_loads_no_slow_library_and_leaves_no_file(tmp_path):
+    command = [sys.executable, "-X", "importtime", "-m", "punn", "fit", "-"]
+    done = subprocess.run(
+        command, input=PIPE.read_bytes(), capture_output=True, cwd=tmp_path, env=os.environ | {"LC_ALL": "C"}
+    )
+    imported = {line.split("|")[-1].strip() for line in done.stderr.decode().splitlines()}
+    assert "^(7/4)" in done.stdout.decode() and "numba" in imported
+    assert not imported & {"sklearn", "sympy", "matplotlib", "scipy.stats"} and not list(tmp_path.iterdir())

@@ -1,0 +1,154 @@
+"""Files as people save them read alike, or are refused with the cause."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from punn import InputError, read_table
+from punn.tables import ReadOptions, Table
+from punn.tables.selecting import Roles, select
+
+FOLDER = Path(__file__).parent / "tables"
+CLEAN = pd.read_csv(FOLDER / "clean.csv")
+TEXT = (FOLDER / "clean.csv").read_text("utf-8")
+HEADER, *LINES = TEXT.splitlines()
+SUMS = ",".join(f"{total:.2f}" for total in CLEAN.sum())
+
+
+def dataset(path, **options):
+    return select(Table.read(path, ReadOptions(**options)), Roles())
+
+
+def assert_clean(data):
+    np.testing.assert_array_equal(np.hstack([data.X, data.Y]), CLEAN)
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text):
+        (tmp_path / "table.csv").write_text(text, "utf-8")
+        return tmp_path / "table.csv"
+
+    return save
+
+
+@pytest.mark.parametrize("path", sorted((FOLDER / "same").iterdir()), ids=lambda path: path.name)
+def test_saved_forms_read_alike(path):
+    assert_clean(dataset(path))
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("extra-field", "Line 8 has an extra cell"),
+        ("header-only", "no rows"),
+        ("repeated-name", "Columns 1 and 2"),
+        ("two-tables", "second table starts at line 15"),
+        ("typo-in-number", r"Line 8, column 'Diameter \(mm\)': '2o.4'"),
+    ],
+)
+def test_broken_forms_are_refused(name, message):
+    with pytest.raises(InputError, match=message):
+        dataset(FOLDER / "refuse" / f"{name}.csv")
+
+
+def joined(*lines):
+    return "\n".join(lines) + "\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "notice"),
+    [
+        (TEXT + SUMS, "line 26, as totals"),
+        (TEXT + "Total,,,34343.27\nMean,,,1430.97\n", "line 26, 27, as totals"),
+        (TEXT + "\nSource: rig 7\n", "line 27, as a note"),
+        (joined(HEADER, *LINES[:9], HEADER, *LINES[9:]), "line 11, as a repeated header"),
+        (joined(HEADER, *LINES[:9], "# pump changed, twice, or so, it, seems", *LINES[9:]), ""),
+        (joined("Operator,Ada", "Run,7", "", HEADER, *LINES), "header is line 4"),
+        (
+            joined("," + HEADER, *(f"{k},{line}" for k, line in enumerate(LINES))),
+            "column 1, which has no name",
+        ),
+        (
+            joined("ID," + HEADER + ",Notes", *(f"{k},{line}," for k, line in enumerate(LINES))),
+            "only numbers the rows",
+        ),
+        (joined(HEADER, *LINES[:9], "1.0,2.0,3.0", *LINES[9:]), "line 11: too few cells"),
+        (joined(HEADER, *(line + " Pa" for line in LINES)), "without their 'Pa'"),
+        (joined(*LINES).replace(",", ";").replace(".", ","), "No header"),
+        (TEXT.replace(",", "\t").replace(".", ","), ""),
+        (TEXT.replace(",", "   "), ""),
+        (TEXT.replace(",", " | "), ""),
+        (TEXT.replace("\n", "\r"), ""),
+        (TEXT.replace("3102.99", '"3,102.99"'), ""),
+        ("sep=;\n" + TEXT.replace(",", ";"), ""),
+        (joined("0,1,2,3", *LINES), ""),
+    ],
+    ids=range(18),
+)
+def test_typed_forms_read_alike_and_say_what_was_left_out(saved, text, notice):
+    data = dataset(saved(text))
+    assert_clean(data)
+    assert notice in " ".join(data.notices)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "empty"),
+        ("a;b\n1,5;74.206\n2,5;980\n3,5;12.500\n", "'74.206' could have a decimal mark or a thousands"),
+        ("a,b\n1,74.206\n2,980\n3,12.500\n", "'74.206' could have"),
+        ("a\tb\n1\t74,206\n2\t1,980\n3\t12,500\n", "'74,206' could have"),
+        (TEXT.replace("20.3,", "2o.3,"), "Line 2, column 'Diameter"),
+        (TEXT.replace("248.68", "<250"), "Line 2, column 'Drop"),
+        (TEXT.replace("248.68", "inf"), "Line 2.*infinite"),
+        (TEXT.replace("248.68", "248,68"), "Line 2 has an extra cell"),
+        (TEXT.replace(",", ";").replace(".", ",").replace("3,7", "3.7"), "Line 3.*decimal comma"),
+        (joined(HEADER, *LINES * 20, "1,2,3,4,5"), "Line 482 has more cells"),
+        (joined("a,b", "1,2", "3,4", "", HEADER, *LINES), "second table"),
+        (joined(HEADER, *LINES[:2]), "at least 3 rows"),
+        (",".join(map(str, range(1500))), "limit is 1,000"),
+    ],
+    ids=range(13),
+)
+def test_doubtful_forms_are_refused(saved, text, message):
+    with pytest.raises(InputError, match=message):
+        dataset(saved(text))
+
+
+def test_options_settle_what_is_ambiguous(saved):
+    path = saved("junk;junk\na;b\n1;74.206\n2;980\n3;12.500\n")
+    assert read_table(path, decimal=",", header_row=2).b.tolist() == [74206, 980, 12500]
+    assert read_table(path, decimal=".", separator=";", header_row=2).b.tolist() == [74.206, 980, 12.5]
+    path.write_bytes("длина,y\n1,2\n2,3\n".encode("koi8-r"))
+    assert list(read_table(path, encoding="koi8-r")) == ["длина", "y"]
+
+
+@pytest.mark.parametrize("mark", [".", ","])
+def test_every_digit_is_read(saved, mark):
+    values = [1.2345678901234567e-21, 0.30000000000000004, 5.5]
+    text = joined("a;b", *(f"{value:.40f};1" for value in values)).replace(".", mark)
+    assert read_table(saved(text)).a.tolist() == values
+
+
+def test_a_stray_spelling_joins_its_level(saved):
+    frame = read_table(saved(joined("metal,y", *["steel,1.5", "Co,2.5", "CO,3.5"] * 3, "Steel ,4.5")))
+    assert sorted(frame.metal.cat.categories) == ["CO", "Co", "steel"]
+
+
+def test_workbooks_and_parquet(tmp_path):
+    CLEAN.to_parquet(tmp_path / "table.parquet")
+    assert_clean(dataset(tmp_path / "table.parquet"))
+    with pd.ExcelWriter(tmp_path / "table.xlsx") as book:
+        (2 * CLEAN).to_excel(book, sheet_name="other")
+        CLEAN.to_excel(book, sheet_name="rig", startrow=3, startcol=2, index=False)
+    assert_clean(dataset(tmp_path / "table.xlsx", sheet="rig"))
+    for sheet, message in [(None, "Choose one with --sheet"), ("rgi", "Did you mean 'rig'")]:
+        with pytest.raises(InputError, match=message):
+            dataset(tmp_path / "table.xlsx", sheet=sheet)
+    for name in ("table.xlsx", "table.parquet"):
+        (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:900])
+        with pytest.raises(InputError, match="be read"):
+            dataset(tmp_path / name)
