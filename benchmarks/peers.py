@@ -26,7 +26,7 @@ def operon(X, y, seconds, seed=0, symbols="add,mul,div,pow,sqrt,exp,log,constant
         uncertainty=[0.1 * float(np.std(y))],
         n_threads=1,
         random_state=seed,
-    ).fit(np.asfortranarray(X / scale), y)
+    ).fit(np.asfortranarray(X / scale), np.array(y))
     return lambda new: model.predict(np.asfortranarray(new / scale))
 
 

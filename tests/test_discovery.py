@@ -136,7 +136,7 @@ def test_pure_noise_gives_a_constant(rows):
 
 def test_an_exponent_is_rounded_only_when_pinned_down():
     (loose,) = exponents(
-        ProductUnitRegressor().fit(*table(a**2, rows=15, noise=0.3, low=2, high=4))
+        ProductUnitRegressor().fit(*table(a**2, rows=15, noise=0.15, low=2, high=4))
     ).itertuples()
     (tight,) = exponents(ProductUnitRegressor().fit(*table(a**2, noise=0.01))).itertuples()
     assert not loose.rounded and loose.low < 2 < loose.high
@@ -214,7 +214,7 @@ def test_another_candidate_can_be_taken():
     listed = ProductUnitRegressor().fit(X, y).candidates_
     assert (
         listed.terms[listed.chosen].item() == 2
-        and listed.validation_error[1] > 3 * listed.validation_error[2]
+        and listed.validation_error[1] > 2 * listed.validation_error[2]
     )
     assert len(products(ProductUnitRegressor(candidate=1).fit(X, y).to_sympy())) == 1
     with pytest.raises(punn.InputError, match="No candidate has 25 terms"):

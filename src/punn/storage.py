@@ -77,11 +77,27 @@ def _checked(model: Model) -> Model:
         _require(
             model.classes or shapes == {(len(law.values),) * 2}, "a covariance does not match its parameters"
         )
+    _check_scores(model)
     if model.network:
         _check_network(model.network, known, len(model.output_names))
     else:
         _require(len(model.laws) == len(model.output_names), "it does not have one formula per output")
     return model
+
+
+def _check_scores(model: Model) -> None:
+    _require(tuple(model.scores) == model.targets, "its scores are not those of its targets")
+    for scores in model.scores.values():
+        _require("confusion_matrix" in scores or not model.classes, "it has no confusion matrix")
+        for name, value in scores.items():
+            if name.endswith("confusion_matrix"):
+                rows = msgspec.convert(value, list[list[int]])
+                _require(
+                    [*map(len, rows)] == [len(model.classes)] * len(model.classes),
+                    f"{name} has the wrong shape",
+                )
+            else:
+                msgspec.convert(value, int if name.endswith("rows") else float | None)
 
 
 def _check_expression(expression: Expr, known: Collection[Expr], depth: int = 0) -> None:

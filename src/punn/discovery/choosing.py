@@ -9,14 +9,15 @@ from scipy.special import fdtrc
 from punn.arrays import Array
 from punn.discovery.editing import factors, is_deep, units
 from punn.discovery.sample import Sample
-from punn.discovery.search import Found, Search
+from punn.discovery.search import SPARE_SIZES, Found, Search
 from punn.losses import Error, Loss
 from punn.noise import EXACT, misses
 
 _ROWS, _INNER_FOLDS, _MOST_EDGE_FOLDS, _EDGE_SHARE = 2048, 6, 6, 1 / 8
 _EDGE_WEIGHT, _ABSOLUTE_WEIGHT, _LENGTH_WEIGHT = 0.3, 0.6, 0.1
 _MOST_R2_LOST = 0.01  # by taking a simpler formula
-_NOISE_CHANCE = 0.01  # that pure noise passes for a line or a power law
+_FEW_WEIGHTS = 8
+_SPARE = 10.0  # in χ²
 
 
 @dataclass(frozen=True)
@@ -89,63 +90,74 @@ def _costs(predictions: Array, sample: Sample, loss: Loss) -> Array:
     return near * (2 * sizes - near)
 
 
-def _score(search: Search, found: Found, errors: dict[Error, Errors]) -> float:
-    """Where the noise is relative, absolute error still counts, since predictions are judged by it too.
+def _mixed(search: Search, values: dict[Error, float]) -> float:
+    """Where the noise is relative, absolute error still counts, since predictions are judged by it too."""
+    own = values[search.best.noise.loss.error]
+    return own + _ABSOLUTE_WEIGHT * (values.get("absolute", own) - own)
 
-    Refitting hides what the search gained by seeing every row, so a found formula pays for its weights.
-    """
-    own, rows = errors[search.best.noise.loss.error], len(search.sample)
-    mixed = np.log(own.validation) + _ABSOLUTE_WEIGHT * np.log(
-        errors.get("absolute", own).validation / own.validation
-    )
-    return float(
-        mixed + (_LENGTH_WEIGHT * found.length + found.weights * (found not in search.standing)) / rows
-    )
+
+def _score(search: Search, found: Found, errors: dict[Error, Errors]) -> float:
+    """Refitting hides what the search gained by seeing every row, so a found formula pays for its weights."""
+    optimism = _LENGTH_WEIGHT * found.length + found.weights * (found not in search.standing)
+    logs = {kind: float(np.log(each.validation)) for kind, each in errors.items()}
+    return _mixed(search, logs) + optimism / len(search.sample)
 
 
 def choose(search: Search, validated: Sequence[Validated]) -> Validated:
     """The simplest formula that validates about as well as the best one.
 
-    None is larger than the shortest description, except the standing line and power law. That shortest
-    description gets the benefit of two standard errors, and any other formula of half of one.
+    A short description with few weights, or only round exponents, looks like a law. Then no larger formula is
+    eligible but the standing ones, and it gets the benefit of two standard errors, as does a single term that
+    fits as well. Otherwise every formula is an approximation, and the one that predicts best is wanted.
     """
-    shortest = next(each for each in validated if each.found is search.best)
-    if search.best.exact or (not units(search.best.wiring) and _is_noise(search)):
-        return shortest
+    shortest = search.best
+    lawlike = shortest.rounded or shortest.weights <= _FEW_WEIGHTS
+    largest = shortest.size + (0 if lawlike else SPARE_SIZES)
+    by_length = sorted(validated, key=lambda each: (each.found is not shortest, each.found.length))
     eligible = [
         each
-        for each in validated
-        if units(each.found.wiring) and (each.found.size <= search.best.size or each.found in search.standing)
+        for each in by_length
+        if units(each.found.wiring) and (each.found.size <= largest or each.found in search.standing)
     ]
-    best = min(eligible, key=lambda each: each.score, default=shortest)
-    measure, variance = search.best.noise.loss.error, search.sample.target.var()
+    if shortest.exact or not eligible or (not units(shortest.wiring) and _is_noise(search)):
+        return by_length[0]
+    # A second term that fits no better, and only lets the exponents slide to round values, is spare.
+    singles = [
+        e for e in eligible if e.found.size == 1 and e.found.noise.deviance < shortest.noise.deviance + _SPARE
+    ]
+    favourites, best = [*eligible[:lawlike], *singles], min(eligible, key=lambda each: each.score)
+    error, variance = shortest.noise.loss.error, search.sample.target.var()
 
     def acceptable(each: Validated) -> bool:
-        pairs = {error: (each.errors[error].rows, best.errors[error].rows) for error in each.errors}
+        gaps = {kind: errors.rows - best.errors[kind].rows for kind, errors in each.errors.items()}
         spreads = {
-            error: (own - other).std() / other.mean() / np.sqrt(len(own))
-            for error, (own, other) in pairs.items()
+            kind: gap.std() / best.errors[kind].rows.mean() / np.sqrt(len(gap)) for kind, gap in gaps.items()
         }
-        standard_error = spreads[measure] + _ABSOLUTE_WEIGHT * (
-            spreads.get("absolute", spreads[measure]) - spreads[measure]
+        standard_error = _mixed(search, spreads)
+        allowed = (
+            2 * standard_error if each in favourites else min(0.15, standard_error / (2 if lawlike else 4))
         )
-        lost = np.subtract(*pairs["absolute"]).mean() / variance if "absolute" in pairs else 0.0
-        allowed = 2 * standard_error if each is shortest else min(0.15, standard_error / 2)
-        return bool(each.score - best.score <= allowed and lost <= _MOST_R2_LOST)
+        lost = np.mean(gaps.get("absolute", 0.0))
+        return bool(each.score - best.score <= allowed and lost <= _MOST_R2_LOST * variance)
 
-    return min(
-        filter(acceptable, [best, *eligible]),
-        key=lambda e: (is_deep(e.found.wiring), e.found.size, e.found.weights, e.score),
-    )
+    def simplicity(each: Validated) -> tuple[float, ...]:
+        found = each.found
+        return found.noise.loss.error != error, is_deep(found.wiring), found.size, found.weights, each.score
+
+    return min([best, *filter(acceptable, eligible)], key=simplicity)
 
 
 def _is_noise(search: Search) -> bool:
-    """An F test of each standing candidate against the constant."""
+    """An F test of each standing candidate against the constant.
+
+    It is lenient on few rows, where a trend that fails it can still be well worth having.
+    """
     rows = len(search.sample)
+    chance = min(0.03, max(0.001, 20 / rows**2))
     for each in search.standing:
         added, spare = each.weights - 1, rows - each.weights
         ratio = np.expm1(min(500, (search.best.noise.deviance - each.noise.deviance) / rows))
-        if added and spare > 0 and ratio > 0 and fdtrc(added, spare, ratio * spare / added) < _NOISE_CHANCE:
+        if added and spare > 0 and ratio > 0 and fdtrc(added, spare, ratio * spare / added) < chance:
             return False
     return True
 

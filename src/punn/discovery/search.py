@@ -20,8 +20,9 @@ from punn.runs import Runs
 from punn.trainers import Trainer
 
 MAX_TERMS = 10
+SPARE_SIZES = 3  # past the shortest description, that may still predict better
 _SCREEN_ROWS, _SECOND_ROWS = 256, 1024
-_WORK, _WORK_WHEN_PRECISE, _PRECISE = 2.6, 6.0, 1e-4
+_WORK, _WORK_WHEN_PRECISE, _PRECISE = 2.9, 6.0, 1e-4
 _BEAM, _FINALISTS = 3, 6
 
 
@@ -140,8 +141,9 @@ class Search:
         groups: dict[tuple[int, str, bool], list[Found]] = {}
         for each in self.archive:
             group = groups.setdefault((each.size, each.noise.loss.error, is_deep(each.wiring)), [])
-            contends = each.size <= self.best.size and each.length < self.best.length + 10 + 0.7 * len(
-                self.sample
+            contends = (
+                each.size <= self.best.size + SPARE_SIZES
+                and each.length < self.best.length + 10 + 0.7 * len(self.sample)
             )
             if len(group) < 2 * contends and not self.best.exact:
                 group.append(each)

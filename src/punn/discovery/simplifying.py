@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from punn.arrays import Array
-from punn.discovery.editing import MAX_SUMS, anchors, tidied, without_term
+from punn.discovery.editing import MAX_SUMS, anchors, is_line, tidied, without_term
 from punn.discovery.features import Features
 from punn.discovery.sample import Fits, Sample
 from punn.kernels import screening
@@ -117,7 +117,7 @@ class Simplifier:
             rounded.odd[place] = np.where(is_sum, value % 2 == 1, rounded.odd[place])
             results.append(tidied(rounded))
         return [*results, *self._natural_signs(wiring)] + [
-            without_term(wiring, term) for term in self._weak_terms(fitted, columns)
+            _unless_a_line(wiring, without_term(wiring, term)) for term in self._weak_terms(fitted, columns)
         ]
 
     def _natural_signs(self, wiring: Wiring) -> list[Wiring | None]:
@@ -137,6 +137,13 @@ class Simplifier:
         return weak + [
             int(t) for t in anchors(wiring).nonzero()[0] if huge[wiring.owner == wiring.owner[t]].any()
         ]
+
+
+def _unless_a_line(before: Wiring, after: Wiring | None) -> Wiring | None:
+    """A line's exponents are 1 by choice. Once it loses its constant, the data must pin them down."""
+    if after and is_line(before) and not is_line(after):
+        after.free[:, :-1] = after.table[:, :-1] != 0
+    return after
 
 
 def _digit_costs(curvatures: Array, variances: Array) -> Array:

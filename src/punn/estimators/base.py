@@ -75,7 +75,12 @@ class Estimator(BaseEstimator):
         model = self.fitted()
         plain = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and len(X) > 0
         if plain and X.shape[1] == self.n_features_in_ == len(model.columns) and not model.has_categories:
-            return X, RowNames(None), []
+            # The model checks the columns that it reads, as it reads them.
+            return (
+                X if len(model.used) == X.shape[1] or np.isfinite(X.sum()) else check_array(X),
+                RowNames(None),
+                [],
+            )
         if not isinstance(X, pd.DataFrame):
             X = pd.DataFrame(
                 check_array(
@@ -83,7 +88,7 @@ class Estimator(BaseEstimator):
                     dtype=None
                     if model.has_categories or self.n_features_in_ > len(model.columns)
                     else np.float64,
-                    ensure_all_finite=False,
+                    ensure_all_finite=not model.has_categories,
                 )
             )
         if not (hasattr(self, "feature_names_in_") and any(isinstance(name, str) for name in X.columns)):

@@ -47,7 +47,7 @@ def fit(data: Dataset, settings: Settings, tell: Callable[[str], object] | None 
         scores=both,
         warnings=tuple(dict.fromkeys(warnings)),
         stop_reason=str(watch.ended or model.stop_reason),
-        settings=msgspec.to_builtins(_plain(settings), enc_hook=lambda value: value.tolist()),
+        settings=_plain(settings),
     )
 
 
@@ -55,7 +55,7 @@ def _plain(settings: Settings) -> dict[str, object]:
     plain = settings.changed()
     if not isinstance(settings.trainer, str):
         plain["trainer"] = repr(settings.trainer)
-    return plain
+    return dict(msgspec.json.decode(msgspec.json.encode(plain, enc_hook=lambda array: array.tolist())))
 
 
 def _learner(data: Dataset, settings: Settings, watch: Watch) -> Learner:

@@ -58,6 +58,7 @@ class Bench:
     rng: np.random.Generator
     watch: Watch
     threads: int
+    finished: tuple[Network, Result] | None = None  # the last run that was not cut short, to fall back on
 
     @classmethod
     def of(
@@ -92,9 +93,14 @@ class Bench:
         judge = validation and Validation(self.objective(network, validation[0]), runs, validation[1])
         loop = Loop(runs, budget, judge, on_epoch=self.watch.check)
         weights = runs.draw(1)[:, 0] if isinstance(starts, int) else starts.copy()
+        if bounds is not None:  # mirrored, since a start on its bound tends to stay there
+            weights = np.where(bounds[0] == 0, np.abs(weights), weights).clip(*bounds)
         with self.watch.stoppable():
-            loop.run(trainer, weights if bounds is None else weights.clip(*bounds))
-        return loop.results()
+            loop.run(trainer, weights)
+        results = loop.results()
+        if not (self.watch.ended and self.finished):
+            self.finished = network, results[0]
+        return results
 
     def folds(self, rows: Array) -> list[tuple[Array, Array]]:
         """(rows to fit, rows to score), with each class spread over the folds. Many rows need only one."""

@@ -84,7 +84,7 @@ class FormFitter:
     def _fit(self, rows: Observations) -> None:
         fits = [self._fit_with(error, rows) for error in self.noise.errors]
         self.values, noise, self.loss, self.history = min(fits, key=lambda fit: fit[1].deviance)
-        if not np.isfinite(predictions := rows.predict(self.draft)).all():
+        if not np.isfinite(predictions := self.shape.jacobian(rows.X, self.values[None])[0, 0]).all():
             row = zip(rows.columns, rows.X[np.isfinite(predictions).argmin()], strict=True)
             where = ", ".join(
                 f"{c.name} = {x:g}" for c, x in row if c.name in input_names(self.shape.expression)

@@ -1,22 +1,21 @@
 """A summation network that needs no tuning: scaled, sized, regularised and averaged from the data."""
 
 from dataclasses import dataclass, field
+from typing import cast
 
 import numpy as np
 
 from punn.arrays import Array
 from punn.checks import whole_number
 from punn.dataset import Dataset
-from punn.errors import InputError
+from punn.errors import InputError, counted
 from punn.fitting.bench import Bench, descent_for, history_of, numeric_features, standardised
 from punn.fitting.settings import Settings
 from punn.formula.evaluation import Evaluator
-from punn.kernels.algebra import inverse_traces
 from punn.layers import Ensemble, Layer
 from punn.loop import Budget, Result
 from punn.model import Model
 from punn.networks import SumNetwork
-from punn.objective import Quadratic
 from punn.runs import generator
 from punn.threads import thread_count
 from punn.trainers import BayesianRegularisation, LevenbergMarquardt, resolve
@@ -27,7 +26,7 @@ _LADDER = ((4,), (10,), (10, 8), (16, 12))  # sizes tried in turn, while each do
 _WIDE_LADDER = ((16,), (64,))  # for inputs too many for a second-order trainer
 _NAMED_TRAINER_SIZE = (15,)
 _CHOOSING_ROWS, _MOST_MEMBERS, _BAYES_EPOCHS = 10_000, 8, 120
-_WORK = 1.5e11  # multiplications for the members of an average, about three seconds' worth
+_WORK = 1.8e11  # multiplications for the members of an average, about three seconds' worth
 
 
 @dataclass
@@ -35,9 +34,8 @@ class _Trained:
     """Networks of one shape. `stages` are the runs behind the first of them."""
 
     network: SumNetwork
-    weights: Array
     decay: float | None = None  # None for Bayesian regularisation
-    score: float = np.inf  # an estimate of the loss on new rows
+    weights: Array = field(default_factory=lambda: np.empty((0, 0)))
     stages: list[Result] = field(default_factory=list)
 
 
@@ -102,7 +100,7 @@ class MLPLearner:
         if not self.goal and len(rows) >= 20:
             self.stopping_rows = self.bench.rng.permutation(rows)[: round(0.15 * len(rows))]
         results = self._descend(network, np.setdiff1d(rows, self.stopping_rows), 1, self.share)
-        return _Trained(network, results[0].weights[None], stages=results)
+        return _Trained(network, None, results[0].weights[None], results)
 
     def _descend(self, network: SumNetwork, rows: Array, starts: Array | int, share: float) -> list[Result]:
         assert self.trainer
@@ -113,47 +111,60 @@ class MLPLearner:
         return self.bench.train(network, rows, self.trainer, budget, starts, decay, validation)
 
     def _sized(self, rows: Array) -> _Trained:
-        if not self._size_is_ours:
-            ladder = [self._network(self.settings.hidden_layer_sizes)]
-        else:
+        """Climb the ladder of sizes while cross-validation improves."""
+        if self._size_is_ours:
             ladder = [network for network in map(self._network, _LADDER) if network.size <= FEW_WEIGHTS]
             ladder = ladder if len(ladder) > 1 else [self._network(hidden) for hidden in _WIDE_LADDER]
-        folds, best, misses = self.bench.folds(rows), None, 0
+        else:
+            ladder = [self._network(self.settings.hidden_layer_sizes)]
+        folds, best, lowest, misses = self.bench.folds(rows), _Trained(ladder[0]), np.inf, 0
         for network in ladder:
-            self.watch.tell(f"Training a {'-'.join(map(str, network.sizes))} network")
+            self.watch.tell(f"Trying a {'-'.join(map(str, network.sizes))} network")
             if self.data.classes or network.size > FEW_WEIGHTS:
-                score, decay = self.bench.choose_decay(
-                    network, folds, _decayed(network), best.decay if best and best.decay else 0.5
+                score, decay = self.bench.choose_decay(network, folds, _decayed(network), best.decay or 0.5)
+            elif len(ladder) > 1:
+                score, decay = (
+                    float(np.mean([self._loss_of_an_average(network, *fold) for fold in folds[:3]])),
+                    None,
                 )
-                trial = _Trained(network, np.empty((0, network.size)), decay, score)
             else:
-                trial = self._bayesian(network, rows, 2)
-            better = best is None or (trial.score < 0.98 * best.score and not self.watch.ended)
-            best, misses = (trial, 0) if better else (best, misses + 1)
-            assert best
+                break
+            needed = (
+                0.99 if 2 * network.size <= len(rows) * network.outputs else 0.5
+            )  # few rows flatter a large one
+            if network is ladder[0] or (score < needed * lowest and not self.watch.ended):
+                best, lowest, misses = _Trained(network, decay), score, 0
+            else:
+                misses += 1
             if (
                 self.watch.ended
+                or lowest < 1e-10
                 or misses >= (1 if len(rows) < 50 or self.data.classes else 2)
-                or best.score < max(1e-9, self.goal)
             ):
                 break
-        assert best
         return best
 
-    def _bayesian(self, network: SumNetwork, rows: Array, count: int) -> _Trained:
-        """A few steps of fixed decay come first, since estimating it from a random start can flatten the network."""
-        first = self.bench.train(
-            network, rows, descent_for(network)[0], self._budget(120, 0.1), count, 1e-3 * _decayed(network)
-        )
-        results, weights = self._regularised(
-            network, rows, np.array([r.weights for r in first]), None, self.share * 0.9
-        )
-        scores = self._expected_losses(network, rows, weights)
-        order = np.argsort(scores, kind="stable")
-        kept = order[scores[order] <= 2 * scores[order[0]]]
-        return _Trained(
-            network, weights[kept], None, float(scores[order[0]]), [first[kept[0]], results[kept[0]]]
-        )
+    def _loss_of_an_average(self, network: SumNetwork, rows: Array, held: Array) -> float:
+        """From two networks: their disagreement is variance, most of which a larger average removes."""
+        self._start(trained := _Trained(network), rows, 2, 0.7)
+        outputs = network.predict(trained.weights[[0, -1]], self.bench.X[held]).reshape(2, len(held), -1)
+        first, second = outputs - self.bench.Y[held]
+        losses = first * second + (first - second) ** 2 / (2 * _MOST_MEMBERS)
+        return float(np.average(losses.mean(axis=1), weights=self.bench.weights[held]))
+
+    def _start(self, trained: _Trained, rows: Array, count: int, share: float) -> None:
+        """Train from `count` random starts, best first, and drop those that end far worse than most."""
+        network, first = trained.network, []
+        starts: Array | int = count
+        if trained.decay is None:  # estimating the decay from a random start can flatten the network
+            budget, decay = self._budget(_BAYES_EPOCHS, 0.1), 1e-3 * _decayed(network)
+            first = self.bench.train(network, rows, descent_for(network)[0], budget, count, decay)
+            starts, share = np.array([result.weights for result in first]), share - 0.1
+        results, weights = self._regularised(network, rows, starts, trained.decay, share)
+        losses = np.array([result.loss for result in results])
+        order = np.argsort(losses, kind="stable")
+        trained.weights = weights[order[losses[order] <= 3 * np.quantile(losses, 0.3, method="lower")]]
+        trained.stages = [*first[order[0] : order[0] + 1], results[order[0]]]
 
     def _regularised(
         self, network: SumNetwork, rows: Array, starts: Array | int, decay: float | None, share: float
@@ -173,41 +184,17 @@ class MLPLearner:
         )
         return results, np.array([result.weights for result in results])
 
-    def _expected_losses(self, network: SumNetwork, rows: Array, weights: Array) -> Array:
-        """Generalised cross-validation, with the number of weights that the data determine."""
-        objective, count = self.bench.objective(network, rows), len(weights)
-        model, traces, everyone = Quadratic.zeros(*weights.shape), np.empty(count), np.arange(count)
-        losses = objective.gauss_newton(weights, everyone, np.full(count, np.inf), model)
-        determined, values = np.full(count, min(network.size, objective.residuals) / 2), objective.residuals
-        for _ in range(4):
-            spare = np.maximum(values - determined, 0.02 * values)
-            decay = 1e-12 + determined * losses * values / (spare * (weights**2).sum(axis=1) + 1e-300)
-            inverse_traces(everyone, model.curvature, decay, traces)
-            determined = np.nan_to_num(network.size - decay * traces, nan=network.size).clip(0)
-        return losses / np.maximum(1 - determined / values, 0.02) ** 2
-
     def _multiplied(self, trained: _Trained, rows: Array) -> _Trained:
-        """More networks of the chosen shape, as many as the work allows: to average, or to pick the best from."""
-        network = trained.network
-        cost = (
-            len(rows)
-            * network.outputs
-            * network.size
-            * (network.size * _BAYES_EPOCHS if network.size <= FEW_WEIGHTS else 2e4)
-        )
-        most = _MOST_MEMBERS * self.settings.effort if self._size_is_ours else 3
-        count = max(1, int(min(most, _WORK * self.settings.effort / cost)))
-        self.watch.tell(f"Training {count} more")
-        if trained.decay is not None:
-            results, weights = self._regularised(network, rows, count, trained.decay, self.share)
-            order = np.argsort([result.loss for result in results], kind="stable")
-            trained.weights, trained.stages = weights[order], [results[order[0]]]
-        elif not self.watch.ended and trained.score > self.goal:
-            more = self._bayesian(network, rows, count)
-            best, other = sorted((trained, more), key=lambda each: each.score)
-            if other.score <= 2 * best.score and not self.watch.ended:
-                best.weights = np.vstack([best.weights, other.weights])
-            trained = best
+        """As many networks of the chosen shape as the work allows: to average, or to pick the best from."""
+        if self.watch.ended and self.bench.finished:
+            network, result = self.bench.finished
+            return _Trained(cast(SumNetwork, network), trained.decay, result.final_weights[None], [result])
+        network, effort = trained.network, self.settings.effort
+        per_row = network.size * (network.size * _BAYES_EPOCHS if network.size <= FEW_WEIGHTS else 2e4)
+        affordable = _WORK * effort / (len(rows) * network.outputs * per_row)
+        count = max(1, int(min(_MOST_MEMBERS * effort if self._size_is_ours else 3, affordable)))
+        self.watch.tell(f"Training {counted(count, 'network')}")
+        self._start(trained, rows, count, self.share)
         trained.weights = trained.weights if self._size_is_ours else trained.weights[:1]
         return trained
 

@@ -20,6 +20,7 @@ _FUNCTIONS = {
     "sign": machine.SIGN,
     "sqrt": machine.SQRT,
     "log_size": machine.LOG_SIZE,
+    "log_base": machine.LOG_BASE,
 }
 
 
@@ -117,7 +118,7 @@ class Evaluator:
         for factor in factors:
             base, exponent = factor.args if factor.op == "pow" else (factor, ONE)
             if exponent.op != "number" or 2 * exponent.value % 1 or abs(exponent.value) > 1e6:
-                logs.append(mul(exponent, call("log", base)))
+                logs.append(mul(exponent, call("log" if exponent.op == "number" else "log_base", base)))
                 continue
             whole, half = divmod(abs(exponent.value), 1)
             side = above if exponent.value > 0 else below

@@ -46,9 +46,13 @@ def combine(out: Array, constant: float, factors: Array, rows: Array, start: np.
     """out = constant + Σ factors[i]·rows[i, start:], several rows a pass to save on stores."""
     count = factors.size
     lead = 2 - count % 2
-    a, b, last = factors[0], factors[lead - 1] if lead == 2 else 0.0, lead - 1
-    for r in range(np.uint64(out.size)):
-        out[r] = constant + a * rows[0, start + r] + b * rows[last, start + r]
+    a, b = factors[0], factors[lead - 1]
+    if lead == 1:
+        for r in range(np.uint64(out.size)):
+            out[r] = constant + a * rows[0, start + r]
+    else:
+        for r in range(np.uint64(out.size)):
+            out[r] = constant + a * rows[0, start + r] + b * rows[1, start + r]
     for i in range(lead, count - 3, 4):
         a, b, c, d = factors[i], factors[i + 1], factors[i + 2], factors[i + 3]
         for r in range(np.uint64(out.size)):

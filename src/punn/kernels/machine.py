@@ -5,13 +5,13 @@ import numpy as np
 from punn.arrays import Array
 from punn.kernels.algebra import add_scaled, fill, multiply
 from punn.kernels.compiling import kernel, routine, scratch
-from punn.kernels.elementary import exp, log, tanh, wave
+from punn.kernels.elementary import LOG_OF_ZERO, exp, log, tanh, wave
 
 # An instruction is (operation, register, a, b). LOAD reads column a, SET scalar a, and STORE writes output a.
-# SCALE and ADD_SCALED take register a times scalar b, and EQUALS compares them. LOG_SIZE is ln|a|, and 0 at 0.
-LOAD, STORE, SET, SCALE, ADD_SCALED, EQUALS, MUL, DIV, SQRT, EXP, LOG, SIN, COS, TANH, ABS, SIGN, LOG_SIZE = (
-    range(17)
-)
+# SCALE and ADD_SCALED take register a times scalar b, and EQUALS compares them.
+# LOG_SIZE is ln|a| but 0 at 0, for derivatives. LOG_BASE is ln a but finite at 0, so that 0^0 is 1.
+LOAD, STORE, SET, SCALE, ADD_SCALED, EQUALS, MUL, DIV = range(8)
+SQRT, EXP, LOG, SIN, COS, TANH, ABS, SIGN, LOG_SIZE, LOG_BASE = range(8, 18)
 
 _WIDTH = 256
 
@@ -24,9 +24,10 @@ def _apply(operation: int, out: Array, a: Array) -> None:
     elif operation == EXP:
         for r in range(out.size):
             out[r] = exp(a[r])
-    elif operation == LOG:
+    elif operation in (LOG, LOG_BASE):
+        at_zero = -np.inf if operation == LOG else LOG_OF_ZERO
         for r in range(out.size):
-            out[r] = log(a[r])
+            out[r] = at_zero if a[r] == 0.0 else log(a[r])
     elif operation == LOG_SIZE:
         for r in range(out.size):
             out[r] = log(1.0 if a[r] == 0.0 else abs(a[r]))
