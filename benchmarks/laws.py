@@ -24,9 +24,7 @@ class KnownLaw:
         for name, low, high in ((name, float(low), float(high)) for name, low, high in ranges):
             logarithmic = self.spans_decades and low > 0
             columns[name] = (
-                np.exp(rng.uniform(*np.log([low, high]), rows))
-                if logarithmic
-                else rng.uniform(low, high, rows)
+                np.exp(rng.uniform(*np.log([low, high]), rows)) if logarithmic else rng.uniform(low, high, rows)
             )
         symbols = {name: sympy.Symbol(name) for name in columns}
         expression = sympy.sympify(self.formula, {**symbols, "arcsin": sympy.asin, "arccos": sympy.acos})
@@ -55,21 +53,14 @@ def random_sums(rng, count):
             row[chosen] = rng.choice([-2, -1, -0.5, 0.5, 1, 1, 1.5, 2, 3], len(chosen))
         if len(np.unique(exponents, axis=0)) == size:
             coefficients = (
-                rng.choice([-1, 1], size)
-                * rng.uniform(0.5, 2, size)
-                / np.exp(np.log(X) @ exponents.T).std(axis=0)
+                rng.choice([-1, 1], size) * rng.uniform(0.5, 2, size) / np.exp(np.log(X) @ exponents.T).std(axis=0)
             )
             terms = [
                 "*".join([f"{c:.4g}", *(f"x{i}**({v})" for i, v in enumerate(row) if v)])
                 for c, row in zip(coefficients, exponents, strict=True)
             ]
             laws.append(
-                KnownLaw(
-                    f"random{len(laws)}",
-                    " + ".join(terms),
-                    ";".join(f"x{i}:1:5" for i in range(inputs)),
-                    size,
-                )
+                KnownLaw(f"random{len(laws)}", " + ".join(terms), ";".join(f"x{i}:1:5" for i in range(inputs)), size)
             )
     return laws
 
@@ -99,11 +90,7 @@ TEXTBOOK = [
         ("Ergun", "1054*mu*v/d**2 + 20.5*rho*v**2/d", "mu:1e-5:1e-2;v:1e-3:2;d:1e-4:1e-2;rho:1:1e3"),
         ("Sutherland", "1.458e-6*T**1.5/(T + 110.4)", "T:60:2000"),
         ("radiation", "5.67e-8*e*A*(Th**4 - Tc**4)", "e:0.05:1;A:1e-3:10;Th:500:3000;Tc:77:450"),
-        (
-            "pipe conduction",
-            "2*pi*k*L*dT/log(ro/ri)",
-            "k:0.02:400;L:0.1:100;dT:1:500;ro:0.06:0.5;ri:0.005:0.05",
-        ),
+        ("pipe conduction", "2*pi*k*L*dT/log(ro/ri)", "k:0.02:400;L:0.1:100;dT:1:500;ro:0.06:0.5;ri:0.005:0.05"),
         ("overall transfer", "1/(1/hi + d/k + 1/ho)", "hi:10:1e4;d:1e-3:0.1;k:0.1:400;ho:5:1e3"),
         ("low-pass gain", "1/sqrt(1 + (2*pi*f*R*C)**2)", "f:10:1e6;R:1e2:1e5;C:1e-10:1e-7"),
         ("series impedance", "sqrt(R**2 + (w*L)**2)", "R:1:1e4;w:1e2:1e6;L:1e-5:1"),

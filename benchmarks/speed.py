@@ -53,13 +53,15 @@ def cores(count):
 
 
 def command(*arguments):
-    """Runs a whole process, and returns its peak memory in MB."""
-    process = subprocess.Popen(
-        [sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, arguments
-    return usage.ru_maxrss / 1024
+    return subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, check=True).stdout
+
+
+def peak_megabytes(*arguments):
+    """Measured from a small process in between, since a child of this one would inherit its peak."""
+    measure = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+    return int(command("-c", measure, sys.executable, "-m", "punn", *arguments)) / 1024
 
 
 cli = partial(command, "-m", "punn")
@@ -125,7 +127,7 @@ def borehole(rows):
 
 
 def lbfgs_seconds(X, y, hidden, seed, goal):
-    """The time of the shortest budget, in steps of √2, that reaches the goal. Infinite if none does."""
+    """The time of the shortest budget, in steps of √2, that reaches the goal or at which it gives up."""
     for budget in np.geomspace(100, 25_600, 17).astype(int):
         model = sklearn.neural_network.MLPRegressor(
             hidden_layer_sizes=(hidden,),
@@ -151,11 +153,7 @@ def least_squares():
         ("1-15-1 wave", 15, (x, np.sin(x[:, 0]) * np.cos(3 * x[:, 0]))),
         ("8-20-1 borehole", 20, borehole(1000)),
     ]:
-        X, y, network = (
-            (X - X.mean(0)) / X.std(0),
-            (y - y.mean()) / y.std(),
-            punn.SumNetwork(X.shape[1], (hidden,)),
-        )
+        X, y, network = ((X - X.mean(0)) / X.std(0), (y - y.mean()) / y.std(), punn.SumNetwork(X.shape[1], (hidden,)))
         times = []
         for seed in rng.integers(10**6, size=7).tolist():
             start = network.initial_weights(np.random.default_rng(seed), X)[0]
@@ -255,8 +253,7 @@ def files():
         show(f"report, {rows} rows", seconds(partial(model.report, X, y), 1))
     for name, fitted in (("formula", model), ("MLP", punn.MLPRegressor(20, epochs=5).fit(X, y))):
         show(
-            f"save and load a {name}",
-            seconds(lambda fitted=fitted: (punn.save(fitted, "m.json"), punn.load("m.json"))),
+            f"save and load a {name}", seconds(lambda fitted=fitted: (punn.save(fitted, "m.json"), punn.load("m.json")))
         )
         show(
             f"export a {name} to all six languages",
@@ -295,11 +292,8 @@ def scale():
         X.join(y).to_csv("big.csv", index=False)
         for arguments in (("fit", "big.csv", "--out", "m.json"), ("predict", "m.json", "big.csv")):
             with cores(2):
-                started, memory = time.perf_counter(), cli(*arguments)
-            show(
-                f"punn {arguments[0]}, {rows:,} rows by 10, {memory:.0f} MB, two cores",
-                time.perf_counter() - started,
-            )
+                started, memory = time.perf_counter(), peak_megabytes(*arguments)
+            show(f"punn {arguments[0]}, {rows:,} rows by 10, {memory:.0f} MB, two cores", time.perf_counter() - started)
         print("   ", punn.load("m.json").formula_)
 
 

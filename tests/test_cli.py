@@ -25,9 +25,7 @@ def test_the_json_formula_is_python_for_any_names(punn_cli):
     frame.to_csv("odd.csv", index=False)
     result = json.loads(punn_cli("fit", "odd.csv", "--json", "--out", "model.json")[1])
     values = eval(
-        result["formula"],
-        {"sqrt": np.sqrt},
-        {word: frame[name] for word, name in result["variables"].items()},
+        result["formula"], {"sqrt": np.sqrt}, {word: frame[name] for word, name in result["variables"].items()}
     )
     out = punn_cli("predict", "model.json", "odd.csv")[1]
     assert out.startswith("lambda,'=1+1,exp,T (°C),T (°C)_predicted\n")
@@ -45,11 +43,7 @@ def test_predict_keeps_every_row_and_column(punn_cli):
     assert code == 0 and rows.id.tolist() == ["007", "'@cmd", "c", "d"]
     np.testing.assert_allclose(rows["Drop (Pa)_predicted"], [656.25, np.nan, np.nan, 84000], rtol=0.01)
     assert rows["Drop (Pa)_low"][0] < 656.25 < rows["Drop (Pa)_high"][0]
-    assert (
-        "line 3: 'Velocity" in err
-        and "line 4, at 'Velocity (m/s)' = -1" in err
-        and "range, for line 5" in err
-    )
+    assert "line 3: 'Velocity" in err and "line 4, at 'Velocity (m/s)' = -1" in err and "range, for line 5" in err
 
 
 @pytest.mark.parametrize("network", ["product", "mlp"])
@@ -59,9 +53,7 @@ def test_a_text_target_is_classified(punn_cli, network):
         "sizes.csv", index=False
     )
     out = punn_cli("fit", "sizes.csv", "--network", network, "--out", "model.json", "--report", "fit.html")[1]
-    assert (
-        "balanced accuracy" in out and "Confusion matrix" in out and Path("fit.html").stat().st_size > 10_000
-    )
+    assert "balanced accuracy" in out and "Confusion matrix" in out and Path("fit.html").stat().st_size > 10_000
     rows = pd.read_csv(io.StringIO(punn_cli("predict", "model.json", "sizes.csv")[1]))
     assert (rows["size"] == rows.size_predicted).mean() > 0.95
 
@@ -69,10 +61,7 @@ def test_a_text_target_is_classified(punn_cli, network):
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
-        (
-            ["--form", "c*`Velocity (m/s)`^a/`Diameter (mm)`^b", "--bound", "b=:1", "--loss", "log"],
-            "b is at its bound",
-        ),
+        (["--form", "c*`Velocity (m/s)`^a/`Diameter (mm)`^b", "--bound", "b=:1", "--loss", "log"], "b is at its bound"),
         (["--hidden", "1", "--trainer", "pso+leapfrog"], "^(7/4)"),
         (["--network", "mlp", "--hidden", "3,2", "--trainer", "spectral", "--epochs", "50"], "shape 3-3-2-1"),
         (["--target", "Velocity (m/s)", "--ignore", "Temp (°C)", "--plain"], "`Drop (Pa)`^0.57"),

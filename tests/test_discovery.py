@@ -28,9 +28,7 @@ def exponents(model):
 
 @pytest.mark.parametrize("noise", [0.0, 0.01])
 @pytest.mark.parametrize(
-    "law",
-    [3 * a**2 / b, a * b - 2 * c**3 / a, 7 + a * sympy.sqrt(b) - 9 / a**2, a * b + b * c + c * a],
-    ids=str,
+    "law", [3 * a**2 / b, a * b - 2 * c**3 / a, 7 + a * sympy.sqrt(b) - 9 / a**2, a * b + b * c + c * a], ids=str
 )
 def test_sums_of_power_laws_come_back_with_no_spare_term(law, noise):
     assert products(ProductUnitRegressor().fit(*table(law, noise=noise)).to_sympy()) == products(law)
@@ -38,9 +36,7 @@ def test_sums_of_power_laws_come_back_with_no_spare_term(law, noise):
 
 @pytest.mark.parametrize("law", [a * b * c, 1 + 0.3 * a - 1.4 * b**2, a**3 * b - 2 * c**2], ids=str)
 def test_inputs_of_either_sign_print_plainly(law):
-    assert products(
-        ProductUnitRegressor().fit(*table(law, noise=0.01, low=-2, high=2)).to_sympy()
-    ) == products(law)
+    assert products(ProductUnitRegressor().fit(*table(law, noise=0.01, low=-2, high=2)).to_sympy()) == products(law)
 
 
 @pytest.mark.parametrize(
@@ -62,9 +58,7 @@ def test_deeper_laws_hold_far_outside_the_data(law):
 
 def test_plain_setting_keeps_to_power_laws():
     formula = ProductUnitRegressor(deep=False, effort=0.2).fit(*table(a / (1 + b), noise=0.01)).to_sympy()
-    assert all(power.base.is_Symbol for power in formula.atoms(sympy.Pow)) and not formula.atoms(
-        sympy.Function
-    )
+    assert all(power.base.is_Symbol for power in formula.atoms(sympy.Pow)) and not formula.atoms(sympy.Function)
 
 
 def test_no_pole_lies_inside_the_inputs_ranges():
@@ -81,9 +75,7 @@ def test_units_of_measurement_change_only_coefficients(scaled, factor):
     Z = X.assign(a=X.a * factor) if scaled == "a" else X
     model = ProductUnitRegressor().fit(Z, y * factor if scaled == "y" else y)
     assert products(model.to_sympy()) == products(plain.to_sympy()) == {a**5 * b, 1 / c}
-    np.testing.assert_allclose(
-        model.predict(Z) / (factor if scaled == "y" else 1), plain.predict(X), rtol=1e-6
-    )
+    np.testing.assert_allclose(model.predict(Z) / (factor if scaled == "y" else 1), plain.predict(X), rtol=1e-6)
 
 
 @pytest.mark.parametrize("dtype", [np.int32, np.float32])
@@ -96,9 +88,7 @@ def test_other_number_types_give_the_float64_result(dtype):
 
 def test_one_seed_gives_one_result_on_any_number_of_threads():
     X, y = table(a / (1 + b) + sympy.tanh(c), rows=1500, noise=0.05)
-    first, second = (
-        ProductUnitRegressor(n_jobs=jobs, effort=0.2, random_state=3).fit(X, y) for jobs in (1, 2)
-    )
+    first, second = (ProductUnitRegressor(n_jobs=jobs, effort=0.2, random_state=3).fit(X, y) for jobs in (1, 2))
     assert first.to_sympy() == second.to_sympy()
 
 
@@ -106,9 +96,7 @@ def test_the_formula_and_the_scores_are_those_of_predict():
     X, y = table(a**1.37 / (2 + b) + c, noise=0.02)
     model = ProductUnitRegressor(effort=0.3).fit(X, y)
     predictions = model.predict(X)
-    np.testing.assert_allclose(
-        sympy.lambdify([a, b, c], model.to_sympy())(X.a, X.b, X.c), predictions, rtol=1e-10
-    )
+    np.testing.assert_allclose(sympy.lambdify([a, b, c], model.to_sympy())(X.a, X.b, X.c), predictions, rtol=1e-10)
     assert model.scores_["r2"] == pytest.approx(model.score(X, y), abs=1e-12)
     assert model.scores_["rmse"] == pytest.approx(np.sqrt(np.mean((predictions - y) ** 2)))
     short = sympy.lambdify([a, b, c], sympy.sympify(model.formula_))(X.a, X.b, X.c)
@@ -126,18 +114,12 @@ def test_held_out_rows_take_no_part_in_the_choice(monkeypatch):
 @pytest.mark.parametrize("rows", [20, 200])
 def test_pure_noise_gives_a_constant(rows):
     rng = np.random.default_rng(0)
-    models = [
-        ProductUnitRegressor().fit(rng.uniform(1, 5, (rows, 4)), rng.normal(3, 1, rows)) for _ in range(8)
-    ]
-    assert all(
-        model.to_sympy().is_Number and "no better than its mean" in model.warnings_[-1] for model in models
-    )
+    models = [ProductUnitRegressor().fit(rng.uniform(1, 5, (rows, 4)), rng.normal(3, 1, rows)) for _ in range(8)]
+    assert all(model.to_sympy().is_Number and "no better than its mean" in model.warnings_[-1] for model in models)
 
 
 def test_an_exponent_is_rounded_only_when_pinned_down():
-    (loose,) = exponents(
-        ProductUnitRegressor().fit(*table(a**2, rows=15, noise=0.15, low=2, high=4))
-    ).itertuples()
+    (loose,) = exponents(ProductUnitRegressor().fit(*table(a**2, rows=15, noise=0.15, low=2, high=4))).itertuples()
     (tight,) = exponents(ProductUnitRegressor().fit(*table(a**2, noise=0.01))).itertuples()
     assert not loose.rounded and loose.low < 2 < loose.high
     assert tight.rounded and tight.value == 2 != tight.estimate and tight.low < tight.estimate < tight.high
@@ -212,10 +194,7 @@ def test_predict_names_rows_it_cannot_vouch_for():
 def test_another_candidate_can_be_taken():
     X, y = table(a * b + 3 / c, noise=0.01)
     listed = ProductUnitRegressor().fit(X, y).candidates_
-    assert (
-        listed.terms[listed.chosen].item() == 2
-        and listed.validation_error[1] > 2 * listed.validation_error[2]
-    )
+    assert listed.terms[listed.chosen].item() == 2 and listed.validation_error[1] > 2 * listed.validation_error[2]
     assert len(products(ProductUnitRegressor(candidate=1).fit(X, y).to_sympy())) == 1
     with pytest.raises(punn.InputError, match="No candidate has 25 terms"):
         ProductUnitRegressor(candidate=25).fit(X, y)
@@ -261,11 +240,7 @@ def test_units_hold_inside_hidden_sums():
 def test_the_time_limit_leaves_a_model_marked_unfinished():
     X, y = table(sympy.sin(a * b * c), rows=2000)
     model = ProductUnitRegressor(time_limit=1e-3).fit(X, y)
-    assert (
-        model.stop_reason_ == "time"
-        and "unfinished" in model.warnings_[0]
-        and np.isfinite(model.predict(X)).all()
-    )
+    assert model.stop_reason_ == "time" and "unfinished" in model.warnings_[0] and np.isfinite(model.predict(X)).all()
 
 
 @pytest.mark.parametrize(
@@ -282,9 +257,7 @@ def test_classic_tables_give_their_one_term(shared_data, name, intervals):
     frame = pd.read_csv(shared_data / f"{name}.csv")
     model = ProductUnitRegressor().fit(frame.iloc[:, :-1], frame.iloc[:, -1])
     assert len(products(model.to_sympy())) == 1
-    assert all(
-        low <= value <= high for value, (low, high) in zip(exponents(model).value, intervals, strict=True)
-    )
+    assert all(low <= value <= high for value, (low, high) in zip(exponents(model).value, intervals, strict=True))
 
 
 def test_chinchilla_extrapolates(shared_data):

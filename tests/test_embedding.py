@@ -67,7 +67,5 @@ def test_imports_point_down():
         own = path.relative_to(source).parts[0].removesuffix(".py")
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("punn"):
-                for other in node.module.split(".")[1:2] or {alias.name for alias in node.names} - {
-                    "__version__"
-                }:
+                for other in node.module.split(".")[1:2] or {alias.name for alias in node.names} - {"__version__"}:
                     assert other == own or height[other] < height[own], f"{path.name} imports {other}"

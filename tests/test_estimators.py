@@ -44,10 +44,7 @@ def test_the_default_mlp_fits_a_wave_on_any_scale():
 def test_a_named_trainer(trainer):
     x = np.linspace(-2, 2, 120)[:, None]
     assert (
-        MLPRegressor((6,), trainer=trainer, epochs=400)
-        .fit(x, np.sin(2 * x[:, 0]))
-        .score(x, np.sin(2 * x[:, 0]))
-        > 0.95
+        MLPRegressor((6,), trainer=trainer, epochs=400).fit(x, np.sin(2 * x[:, 0])).score(x, np.sin(2 * x[:, 0])) > 0.95
     )
 
 

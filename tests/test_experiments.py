@@ -38,9 +38,7 @@ def reference():
 
 
 def test_every_trainer_starts_a_run_alike(reference):
-    firsts = reference.curves[
-        (reference.curves.epochs == 0) & reference.curves.trainer.isin(["leapfrog", "lm"])
-    ]
+    firsts = reference.curves[(reference.curves.epochs == 0) & reference.curves.trainer.isin(["leapfrog", "lm"])]
     spread = firsts.groupby(["problem", "run"])[["train_error", "test_error"]].agg(
         lambda errors: np.ptp(errors) / errors.max()
     )
@@ -59,13 +57,9 @@ def test_statistics_agree_with_scipy(reference):
     )
     row = reference.summary.set_index(["problem", "trainer"]).loc["clean mlp:3", "ga"]
     low, high = stats.ttest_1samp(errors.ga, 0).confidence_interval()
-    assert (row.test_mean - row.test_interval, row.test_mean + row.test_interval) == pytest.approx(
-        (low, high)
-    )
+    assert (row.test_mean - row.test_interval, row.test_mean + row.test_interval) == pytest.approx((low, high))
     test = reference.tests[reference.tests.problem == "clean mlp:3"].iloc[0]
-    assert test.p_value == pytest.approx(
-        stats.wilcoxon(np.log(errors[test.ahead] / errors[test.behind])).pvalue
-    )
+    assert test.p_value == pytest.approx(stats.wilcoxon(np.log(errors[test.ahead] / errors[test.behind])).pvalue)
     assert statistics.holm(np.array([0.04, 0.01, 0.03])).tolist() == pytest.approx([0.06, 0.03, 0.06])
     assert "6 runs cannot tell it from" in reference.conclusion
 
@@ -124,9 +118,7 @@ def test_a_killed_study_resumes(tmp_path):
     kept = journal.read_text().splitlines()[:-1]
     assert 0 < len(kept) < 40
     resumed = punn.compare("henon", **options, out=tmp_path, n_jobs=1)
-    assert (
-        journal.read_text().splitlines()[: len(kept)] == kept and len(journal.read_text().splitlines()) == 40
-    )
+    assert journal.read_text().splitlines()[: len(kept)] == kept and len(journal.read_text().splitlines()) == 40
     pd.testing.assert_frame_equal(
         timeless(resumed.runs), timeless(punn.compare("henon", **options, n_jobs=1).runs), check_exact=True
     )
@@ -142,9 +134,7 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_runs(reference):
             if done == 5:
                 os.kill(victim, signal.SIGKILL)
 
-        result = Comparison.of(
-            reference.study, Execution(scheduler=cluster.scheduler_address, progress=kill_midway)
-        )
+        result = Comparison.of(reference.study, Execution(scheduler=cluster.scheduler_address, progress=kill_midway))
         with pytest.raises(ProcessLookupError):
             for _ in range(500):
                 os.kill(victim, 0)

@@ -51,9 +51,7 @@ def case(request):
 
 
 def assert_matches(got, expected):
-    np.testing.assert_allclose(
-        np.reshape(got, expected.shape), expected, rtol=1e-9, atol=1e-11 * abs(expected).max()
-    )
+    np.testing.assert_allclose(np.reshape(got, expected.shape), expected, rtol=1e-9, atol=1e-11 * abs(expected).max())
 
 
 def needs(program):
@@ -83,9 +81,7 @@ def test_c(case, tmp_path):
     library.predict.restype = ctypes.c_double
     for row, result in zip(rows, out, strict=True):
         if model.model_.classes or len(result) > 1:
-            (library.scores if model.model_.classes else library.predict)(
-                *row, ctypes.c_void_p(result.ctypes.data)
-            )
+            (library.scores if model.model_.classes else library.predict)(*row, ctypes.c_void_p(result.ctypes.data))
         else:
             result[0] = library.predict(*row)
     assert_matches(out, expected)
@@ -160,7 +156,5 @@ def test_saving_keeps_everything(case, tmp_path):
     model, _, _ = case
     punn.save(model, tmp_path / "model.json")
     loaded = punn.load(tmp_path / "model.json")
-    assert (
-        type(loaded) is type(model) and loaded.model_ == model.model_ and loaded.summary() == model.summary()
-    )
+    assert type(loaded) is type(model) and loaded.model_ == model.model_ and loaded.summary() == model.summary()
     assert (loaded.predict(X) == model.predict(X)).all()

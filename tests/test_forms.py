@@ -45,9 +45,7 @@ def branches(children):
         children,
         children,
     )
-    calls = st.builds(
-        lambda form, a: (form.format(a[0]), unary[form](a[1])), st.sampled_from([*unary]), children
-    )
+    calls = st.builds(lambda form, a: (form.format(a[0]), unary[form](a[1])), st.sampled_from([*unary]), children)
     return (pairs | calls).filter(lambda each: 1e-3 < each[1] < 1e3)
 
 
@@ -66,9 +64,7 @@ def test_a_form_has_its_value_prints_back_and_differentiates(case):
     assert value_of(expression) == pytest.approx(1.3 * 0.7 * value, rel=1e-9)
     assert value_of(parse_form(Printer()(expression), NAMES)) == pytest.approx(value_of(expression), rel=1e-9)
     difference = (value_of(expression, 1.3 + 1e-7) - value_of(expression, 1.3 - 1e-7)) / 2e-7
-    assert value_of(derivative(expression, leaf("parameter", "p"))) == pytest.approx(
-        difference, rel=1e-4, abs=1e-6
-    )
+    assert value_of(derivative(expression, leaf("parameter", "p"))) == pytest.approx(difference, rel=1e-4, abs=1e-6)
 
 
 @settings(max_examples=400)
@@ -83,8 +79,7 @@ def test_any_text_is_parsed_or_refused(text):
 
 
 @pytest.mark.parametrize(
-    ("text", "value"),
-    [("-x^2*p", -4), ("p*2^x^3", 256), ("p*8/x/x", 2), ("y = p - x - x", -3), ("p*x^-1", 0.5)],
+    ("text", "value"), [("-x^2*p", -4), ("p*2^x^3", 256), ("p*8/x/x", 2), ("y = p - x - x", -3), ("p*x^-1", 0.5)]
 )
 def test_precedence(text, value):
     assert value_of(with_values(parse_form(text, NAMES), {"p": 1}), x=2.0) == pytest.approx(value)
@@ -118,12 +113,7 @@ def test_a_bad_form_is_explained(text, message):
         ("A*exp(-E/x)", lambda x, A, E: A * np.exp(-E / x), [2e11, 9000], (300, 500)),
         ("b1*(b2 + x)^(-1/b3)", lambda x, p, q, r: p * (q + x) ** (-1 / r), [-2523.5, 46.7, 0.932], (5, 200)),
         ("c + A/x^a", lambda x, c, A, a: c + A / x**a, [1.8, 480, 0.35], (1e7, 1e10)),
-        (
-            "A*sin(w*x + f) + c*x",
-            lambda x, A, w, f, c: A * np.sin(w * x + f) + c * x,
-            [2, 0.31, 0.5, 0.1],
-            (1, 60),
-        ),
+        ("A*sin(w*x + f) + c*x", lambda x, A, w, f, c: A * np.sin(w * x + f) + c * x, [2, 0.31, 0.5, 0.1], (1, 60)),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -183,6 +173,4 @@ def test_chinchilla_matches_epoch_ai(shared_data):
     model = ProductUnitRegressor(form="E + A/N^a + B/D^b", loss="log-huber", huber_delta=0.001).fit(
         frame[["N", "D"]], frame.loss
     )
-    assert model.parameters_.value[["a", "b", "E"]].tolist() == pytest.approx(
-        [0.34731, 0.36718, 1.81724], abs=1e-4
-    )
+    assert model.parameters_.value[["a", "b", "E"]].tolist() == pytest.approx([0.34731, 0.36718, 1.81724], abs=1e-4)

@@ -58,10 +58,7 @@ def deep_by_numpy(network, weights, X):
     weights, factors = list(weights), []
 
     def total(columns, terms):
-        return sum(
-            np.prod([abs(c) ** weights.pop(0) for c in columns], axis=0) * weights.pop(0)
-            for _ in range(terms)
-        )
+        return sum(np.prod([abs(c) ** weights.pop(0) for c in columns], axis=0) * weights.pop(0) for _ in range(terms))
 
     for kind, terms in network.factors:
         factors.append(functions[kind](total(X.T, terms)))
@@ -95,16 +92,12 @@ def test_outputs_match_plain_arithmetic(network, seed, rows):
 
 
 def central_differences(function, weights, step=1e-6):
-    return np.array(
-        [(function(weights + h) - function(weights - h)) / (2 * step) for h in step * np.eye(len(weights))]
-    )
+    return np.array([(function(weights + h) - function(weights - h)) / (2 * step) for h in step * np.eye(len(weights))])
 
 
 @given(products | sums | deeps, seeds, st.sampled_from([5, 40, 2500]))
 def test_derivatives_match_finite_differences(network, seed, rows):
-    rng, X, weights = sample(
-        network, seed, min(rows, 40) if isinstance(network, DeepProductNetwork) else rows
-    )
+    rng, X, weights = sample(network, seed, min(rows, 40) if isinstance(network, DeepProductNetwork) else rows)
     Y, row_weights = rng.normal(size=(len(X), network.outputs)), rng.uniform(0, 2, len(X))
     objective = NetworkObjective(network, X, Y, row_weights=row_weights)
 
@@ -117,22 +110,14 @@ def test_derivatives_match_finite_differences(network, seed, rows):
     r, J = residuals(weights[2]), central_differences(residuals, weights[2], 1e-7)
     count = row_weights.sum() * network.outputs
     assert losses[2] == pytest.approx(r @ r / count) and losses[1] == np.inf
-    for got, expected in [
-        (model.slope[2], J @ r),
-        (gradients[2], 2 * J @ r / count),
-        (model.curvature[2], J @ J.T),
-    ]:
+    for got, expected in [(model.slope[2], J @ r), (gradients[2], 2 * J @ r / count), (model.curvature[2], J @ J.T)]:
         np.testing.assert_allclose(got, expected, atol=1e-4 * abs(expected).max() + 1e-7)
 
 
 def expected_loss(loss, outputs, Y):
     if loss.error == "classes":
         scores = np.column_stack([outputs, 0 * outputs]) if Y.shape[1] == 1 else outputs
-        return (
-            -(log_softmax(scores, axis=1) * (np.column_stack([Y, 1 - Y]) if Y.shape[1] == 1 else Y))
-            .sum(1)
-            .mean()
-        )
+        return -(log_softmax(scores, axis=1) * (np.column_stack([Y, 1 - Y]) if Y.shape[1] == 1 else Y)).sum(1).mean()
     r, k = abs(np.log(outputs / Y) if loss.error == "relative" else outputs - Y), loss.knee
     costs = {
         "squared": r**2,
@@ -145,14 +130,11 @@ def expected_loss(loss, outputs, Y):
 @pytest.mark.parametrize("outputs", [1, 3])
 @pytest.mark.parametrize(
     "loss",
-    [Loss("classes")]
-    + [Loss(e, t, 0.3) for e in ("absolute", "relative") for t in ("squared", "huber", "student")],
+    [Loss("classes")] + [Loss(e, t, 0.3) for e in ("absolute", "relative") for t in ("squared", "huber", "student")],
     ids=str,
 )
 def test_every_loss_and_its_gradient(loss, outputs):
-    network = SumNetwork(
-        2, (3,), outputs, output_activation="linear" if loss.error == "classes" else "logistic"
-    )
+    network = SumNetwork(2, (3,), outputs, output_activation="linear" if loss.error == "classes" else "logistic")
     rng, X, weights = sample(network, 1, 30)
     weights *= 0.3
     classes = np.eye(max(2, outputs))[rng.integers(max(2, outputs), size=30)][:, :outputs]
@@ -216,12 +198,7 @@ def test_solved_output_weights_leave_no_gradient(network):
 
 def test_solves_match_numpy():
     rng = np.random.default_rng(5)
-    J, slope, steps, traces = (
-        rng.normal(size=(2, 9, 20)),
-        rng.normal(size=(2, 9)),
-        np.empty((2, 9)),
-        np.empty(2),
-    )
+    J, slope, steps, traces = (rng.normal(size=(2, 9, 20)), rng.normal(size=(2, 9)), np.empty((2, 9)), np.empty(2))
     curvature = J @ J.transpose(0, 2, 1)
     damped_steps(np.arange(2), curvature, slope, np.full((2, 9), 0.5), steps)
     inverse_traces(np.arange(2), curvature, np.full(2, 0.5), traces)

@@ -67,14 +67,8 @@ def joined(*lines):
         (joined(HEADER, *LINES[:9], HEADER, *LINES[9:]), "line 11, as a repeated header"),
         (joined(HEADER, *LINES[:9], "# pump changed, twice, or so, it, seems", *LINES[9:]), ""),
         (joined("Operator,Ada", "Run,7", "", HEADER, *LINES), "header is line 4"),
-        (
-            joined("," + HEADER, *(f"{k},{line}" for k, line in enumerate(LINES))),
-            "column 1, which has no name",
-        ),
-        (
-            joined("ID," + HEADER + ",Notes", *(f"{k},{line}," for k, line in enumerate(LINES))),
-            "only numbers the rows",
-        ),
+        (joined("," + HEADER, *(f"{k},{line}" for k, line in enumerate(LINES))), "column 1, which has no name"),
+        (joined("ID," + HEADER + ",Notes", *(f"{k},{line}," for k, line in enumerate(LINES))), "only numbers the rows"),
         (joined(HEADER, *LINES[:9], "1.0,2.0,3.0", *LINES[9:]), "line 11: too few cells"),
         (joined(HEADER, *(line + " Pa" for line in LINES)), "without their 'Pa'"),
         (joined(*LINES).replace(",", ";").replace(".", ","), "No header"),

@@ -60,9 +60,7 @@ def test_first_order_steps_on_a_parabola(trainer, expected):
 def test_spectral_steps():
     # The first step has length 1. Then y = 2s, so α = 1/(1 + 4γ), and the Barzilai-Borwein step is ½.
     np.testing.assert_allclose(path(trainers.Spectral(gamma=0.5), Bowl(1.0), [4], 3)[0], [4, 3, 1, 1 / 3])
-    np.testing.assert_allclose(
-        path(trainers.Spectral(barzilai_borwein=True), Bowl(1.0), [4], 2)[0], [4, 3, 0]
-    )
+    np.testing.assert_allclose(path(trainers.Spectral(barzilai_borwein=True), Bowl(1.0), [4], 2)[0], [4, 3, 0])
     np.testing.assert_allclose(path(trainers.Spectral(), Bowl(1.0), [0.2], 1)[0], [0.2, -0.8, -0.3, -0.05])
 
 
@@ -73,7 +71,7 @@ def test_the_safeguard_stops_a_small_gamma_from_diverging():
 
 
 def test_marquardt_steps():
-    visited, _ = path(trainers.LevenbergMarquardt(mu=1.0), Bowl(1.0, 2.0), [1, 1], 2)
+    visited, _ = path(trainers.LevenbergMarquardt(mu=1.0, decrease=0.1), Bowl(1.0, 2.0), [1, 1], 2)
     np.testing.assert_allclose(visited[1:], [[1 / 2, 1 / 5], [1 / 2 / 11, 1 / 5 / 41]])
 
 

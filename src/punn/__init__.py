@@ -6,14 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from punn import trainers
     from punn.errors import FitWarning, InputError
-    from punn.estimators import (
-        MLPClassifier,
-        MLPRegressor,
-        ProductUnitClassifier,
-        ProductUnitRegressor,
-        load,
-        save,
-    )
+    from punn.estimators import MLPClassifier, MLPRegressor, ProductUnitClassifier, ProductUnitRegressor, load, save
     from punn.experiments.comparing import compare
     from punn.losses import Loss
     from punn.networks import DeepProductNetwork, ProductNetwork, SumNetwork
@@ -44,14 +37,7 @@ __all__ = [
 # Names load on first use, since Numba, pandas and scikit-learn each take a while to import.
 _HOMES = {
     "errors": ("FitWarning", "InputError"),
-    "estimators": (
-        "MLPClassifier",
-        "MLPRegressor",
-        "ProductUnitClassifier",
-        "ProductUnitRegressor",
-        "load",
-        "save",
-    ),
+    "estimators": ("MLPClassifier", "MLPRegressor", "ProductUnitClassifier", "ProductUnitRegressor", "load", "save"),
     "experiments.comparing": ("compare",),
     "losses": ("Loss",),
     "networks": ("DeepProductNetwork", "ProductNetwork", "SumNetwork"),

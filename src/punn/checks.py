@@ -66,7 +66,5 @@ def row_weights(values: ArrayLike | None, rows: int) -> Array:
         return np.ones(rows)
     weights = finite_matrix("sample_weight", values, 1, rows)[:, 0]
     if (weights < 0).any() or not weights.any():
-        raise InputError(
-            "Row weights must not be negative, nor all zero: at least one weight must be above zero."
-        )
+        raise InputError("Row weights must not be negative, nor all zero: at least one weight must be above zero.")
     return weights

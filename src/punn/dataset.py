@@ -30,7 +30,7 @@ class RowNames:
 
     def __call__(self, positions: Array) -> str:
         labels = positions if self.labels is None else self.labels[positions]
-        return f"{self.noun}{'s' * (len(positions) > 1)} {listed(labels)}"
+        return f"{self.noun}{'s' * (len(positions) > 1)} {listed(labels.tolist())}"
 
 
 @dataclass(frozen=True)
@@ -65,9 +65,7 @@ def dataset_of(
 ) -> Dataset:
     """Text and categorical inputs become categories. One that names nearly every row is a label, and left out."""
     if len(inputs.columns) + len(targets.columns) > MAX_COLUMNS:
-        raise InputError(
-            f"The table has {len(inputs.columns):,} inputs, and the limit is {MAX_COLUMNS:,} columns."
-        )
+        raise InputError(f"The table has {len(inputs.columns):,} inputs, and the limit is {MAX_COLUMNS:,} columns.")
     names = [str(name) for name in inputs.columns]
     for repeated in pd.Index(names)[pd.Index(names).duplicated()]:
         raise InputError(f"Two columns are named {repeated!r}.")
@@ -75,17 +73,13 @@ def dataset_of(
     if not row_weights.all():
         inputs, targets, row_weights = (part[row_weights > 0] for part in (inputs, targets, row_weights))
     if len(inputs) < 3:
-        raise InputError(
-            f"A fit needs at least 3 rows, and there are {len(inputs)} (n_samples={len(inputs)})."
-        )
-    rows, columns, notices = RowNames.of(inputs), [], []
+        raise InputError(f"A fit needs at least 3 rows, and there are {len(inputs)} (n_samples={len(inputs)}).")
+    rows, columns, notices = RowNames.of(inputs), list[Column](), []
     X = np.empty(inputs.shape, order="F")
     for place, (name, (_, cells)) in enumerate(zip(names, inputs.items(), strict=True)):
         values, levels = _encoded(name, cells, rows)
         if is_label(len(levels), len(inputs)):
-            notices.append(
-                f"Left out {name!r}: with {len(levels):,} different texts it is a label, not a category."
-            )
+            notices.append(f"Left out {name!r}: with {len(levels):,} different texts it is a label, not a category.")
             continue
         X[:, len(columns)] = values
         columns.append(Column(name, float(values.min()), float(values.max()), levels, place))
@@ -94,15 +88,7 @@ def dataset_of(
     target_names = tuple(str(name) for name in targets.columns)
     Y, classes = _classes(targets, rows) if classify else (_numeric_targets(targets, rows), ())
     return Dataset(
-        X[:, : len(columns)],
-        tuple(columns),
-        Y,
-        target_names,
-        classes,
-        row_weights,
-        rows,
-        tuple(notices),
-        error_bars,
+        X[:, : len(columns)], tuple(columns), Y, target_names, classes, row_weights, rows, tuple(notices), error_bars
     )
 
 
@@ -117,22 +103,15 @@ def spelling(level: str) -> str:
 
 def level_names(cells: pd.Series) -> pd.Series:
     """Categories as text, where 2 and 2.0 are the same one."""
-    names = {
-        v: str(int(v) if isinstance(v, float) and v.is_integer() else v)
-        for v in cells.dropna().unique().tolist()
-    }
+    names = {v: str(int(v) if isinstance(v, float) and v.is_integer() else v) for v in cells.dropna().unique().tolist()}
     return cells.astype(object).map(names)
 
 
 def _encoded(name: str, cells: pd.Series, rows: RowNames) -> tuple[Array, tuple[str, ...]]:
     if cells.hasnans:
-        raise InputError(
-            f"{name!r} has a missing value (NaN) in {rows(cells.isna().to_numpy().nonzero()[0])}."
-        )
+        raise InputError(f"{name!r} has a missing value (NaN) in {rows(cells.isna().to_numpy().nonzero()[0])}.")
     if cells.dtype.kind in "cmM":
-        raise InputError(
-            f"{name!r} holds {cells.dtype} values. Complex data not supported, nor times: give numbers."
-        )
+        raise InputError(f"{name!r} holds {cells.dtype} values. Complex data not supported, nor times: give numbers.")
     if not isinstance(cells.dtype, pd.CategoricalDtype):
         numbers = cells if cells.dtype.kind in "biuf" else pd.to_numeric(cells, errors="coerce")
         if not numbers.hasnans:
@@ -164,9 +143,7 @@ def _classes(targets: pd.DataFrame, rows: RowNames) -> tuple[Array, tuple[Label,
     if len(classes) < 2:
         raise InputError(f"{name!r} has only one class, so there is nothing to tell apart.")
     if len(classes) > MAX_LEVELS:
-        raise InputError(
-            f"{name!r} has {len(classes):,} different labels, and the limit is {MAX_LEVELS} classes."
-        )
+        raise InputError(f"{name!r} has {len(classes):,} different labels, and the limit is {MAX_LEVELS} classes.")
     return np.eye(len(classes))[codes], tuple(classes.tolist())
 
 
@@ -178,9 +155,7 @@ def matched(frame: pd.DataFrame, columns: Sequence[Column], needed: Sequence[str
         if column.name not in needed:
             continue
         if column.name not in by_name:
-            raise InputError(
-                f"The model needs a column that is missing. {unknown('column', column.name, by_name)}"
-            )
+            raise InputError(f"The model needs a column that is missing. {unknown('column', column.name, by_name)}")
         cells = by_name[column.name]
         if not column.levels:
             try:
@@ -189,10 +164,7 @@ def matched(frame: pd.DataFrame, columns: Sequence[Column], needed: Sequence[str
                 raise InputError(f"{column.name!r} must hold numbers: {error}.") from None
             continue
         texts = level_names(cells)
-        codes, spellings = (
-            {level: k for k, level in enumerate(column.levels)},
-            [*map(spelling, column.levels)],
-        )
+        codes, spellings = ({level: k for k, level in enumerate(column.levels)}, [*map(spelling, column.levels)])
         for text in set(texts.dropna().unique()) - codes.keys():
             if spellings.count(spelling(text)) == 1:
                 codes[text] = spellings.index(spelling(text))

@@ -37,9 +37,7 @@ def check_destinations(outputs: list[Path | None], inputs: list[Path]) -> None:
     taken = list(inputs)
     for path in filter(None, outputs):
         for other in taken:
-            if path.resolve() == other.resolve() or (
-                path.exists() and other.exists() and path.samefile(other)
-            ):
+            if path.resolve() == other.resolve() or (path.exists() and other.exists() and path.samefile(other)):
                 raise InputError(
                     f"{path} is also {'an input' if other in inputs else 'another output'}. Choose another name."
                 )

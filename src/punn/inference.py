@@ -31,17 +31,13 @@ class Observations:
 
     @classmethod
     def of(cls, data: Dataset, target: int) -> "Observations":
-        return cls(
-            data.X, data.columns, np.ascontiguousarray(data.Y[:, target]), data.weights / data.weights.mean()
-        )
+        return cls(data.X, data.columns, np.ascontiguousarray(data.Y[:, target]), data.weights / data.weights.mean())
 
     def __len__(self) -> int:
         return len(self.y)
 
     def take(self, rows: Array | slice) -> "Observations":
-        return Observations(
-            self.X[rows], self.columns, np.ascontiguousarray(self.y[rows]), self.weights[rows]
-        )
+        return Observations(self.X[rows], self.columns, np.ascontiguousarray(self.y[rows]), self.weights[rows])
 
     @property
     def size(self) -> float:
@@ -63,10 +59,7 @@ def least_squares(
 
     It goes through QR, because the normal equations lose half the digits.
     """
-    slopes = [
-        with_values(derivative(draft.expression, leaf("parameter", name)), draft.values)
-        for name in draft.values
-    ]
+    slopes = [with_values(derivative(draft.expression, leaf("parameter", name)), draft.values) for name in draft.values]
     evaluate, count = Evaluator([*slopes, draft.full], rows.columns), len(slopes)
     triangle, scales = np.zeros((count + 1, count + 1)), np.sqrt(rows.weights) * trust
     for start in range(0, len(rows), _CHUNK_ROWS):
@@ -75,7 +68,7 @@ def least_squares(
         with np.errstate(all="ignore"):
             values[:-1] *= scales[chunk] / (values[-1] if loss.error == "relative" else 1.0)
         values[-1] = pulls[chunk]
-        triangle = np.linalg.qr(np.vstack([np.nan_to_num(values.T, posinf=0, neginf=0), triangle]), mode="r")
+        triangle[:] = np.linalg.qr(np.vstack([np.nan_to_num(values.T, posinf=0, neginf=0), triangle]), mode="r")
     lengths = np.hypot.reduce(triangle[:, :count], axis=0, initial=0.0)
     lengths[lengths == 0] = 1.0
     left, sizes, right = np.linalg.svd(triangle[:count, :count] / lengths)
@@ -94,19 +87,15 @@ def infer(draft: Draft, rows: Observations, loss: Loss, labels: Sequence[int | s
     root, step, undetermined = least_squares(draft, rows, loss, pulls * unit / firmness)
     deviation = float(np.sqrt(np.mean(pulls**2)) * inflation / firmness * unit)
     root, reach = np.nan_to_num(root * deviation), stdtrit(dof, 0.975)
-    errors = np.where(
-        undetermined | (len(rows) <= len(step)), np.nan, np.hypot.reduce(root, axis=1, initial=0.0)
-    )
+    errors = np.where(undetermined | (len(rows) <= len(step)), np.nan, np.hypot.reduce(root, axis=1, initial=0.0))
     step *= any(parameter.rounded for parameter in draft.parameters)
-    parameters = tuple(
-        _with_interval(*each, reach) for each in zip(draft.parameters, step, errors, strict=True)
-    )
+    parameters = tuple(_with_interval(*each, reach) for each in zip(draft.parameters, step, errors, strict=True))
     scatters = {
         "squared": deviation,
         "huber": robust * unit * inflation,
         "student": loss.knee / STUDENT_DOF**0.5 * inflation,
     }
-    far = outliers(residuals, max(robust * inflation, 100 * EXACT)) if loss.tails != "squared" else []
+    far = outliers(residuals, max(robust * inflation, 100 * EXACT)) if loss.tails != "squared" else np.empty(0, int)
     distrusted = [labels[k] for k in sorted(far, key=lambda k: -abs(residuals[k]))]
     return Law(
         draft.expression,
@@ -129,9 +118,7 @@ def _influence(residuals: Array, loss: Loss, scale: float) -> tuple[Array, float
         return residuals / (1 + squares), max(0.1, float(np.mean((1 - squares) / (1 + squares) ** 2)))
     # A narrow knee holds few rows, so their density is measured in a wider window.
     window = max(loss.knee, 0.5 * scale)
-    return residuals.clip(-loss.knee, loss.knee), float(
-        np.mean(np.abs(residuals) <= window)
-    ) * loss.knee / window
+    return residuals.clip(-loss.knee, loss.knee), float(np.mean(np.abs(residuals) <= window)) * loss.knee / window
 
 
 def _with_interval(parameter: Parameter, step: float, error: float, reach: float) -> Parameter:

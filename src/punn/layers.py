@@ -24,7 +24,7 @@ class Ensemble:
         return "-".join(map(str, sizes))
 
     def program(self) -> Program:
-        steps, outputs = [], []
+        steps, outputs = list[tuple[str, Expr]](), []
         for m, layers in enumerate(self.members, 1):
             signals = list(self.features)
             for depth, layer in enumerate(layers, 1):
@@ -38,9 +38,7 @@ class Ensemble:
 
 
 def _unit(row: tuple[float, ...], signals: list[Expr], activation: str) -> Expr:
-    total = add(
-        *(mul(number(weight), signal) for weight, signal in zip(row, signals, strict=False)), number(row[-1])
-    )
+    total = add(*(mul(number(weight), signal) for weight, signal in zip(row, signals, strict=False)), number(row[-1]))
     if activation == "logistic":  # through tanh, which cannot overflow in any language
         return add(number(0.5), mul(number(0.5), call("tanh", mul(number(0.5), total))))
     return total if activation == "linear" else call("tanh", total)

@@ -68,13 +68,7 @@ class Loop:
         test: Objective | None = None,
         on_epoch: Callable[[], object] | None = None,
     ) -> None:
-        self.runs, self.budget, self.validation, self.test, self.on_epoch = (
-            runs,
-            budget,
-            validation,
-            test,
-            on_epoch,
-        )
+        self.runs, self.budget, self.validation, self.test, self.on_epoch = (runs, budget, validation, test, on_epoch)
         self.epochs = np.full(runs.count, -1)
         self.current = np.zeros((runs.count, runs.size))
         self._log: list[tuple[Array, Array, Array, float, Array]] = []

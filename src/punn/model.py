@@ -67,7 +67,7 @@ class Model:
     @cached_property
     def used(self) -> list[str]:
         """The names of the inputs that predictions depend on, in the table's order."""
-        names = input_names(*(self.network.features if self.network else self.program.outputs))
+        names = input_names(*dict(self.program.steps).values(), *self.program.outputs)
         return [column.name for column in self.columns if column.name in names]
 
     @cached_property
@@ -86,9 +86,7 @@ class Model:
         notices = []
         if not np.isfinite(outputs.sum()) or outside.any():
             suspects = (outside | ~np.isfinite(outputs).all(axis=0)).nonzero()[0]
-            used = [
-                (X[suspects, k], column) for k, column in enumerate(self.columns) if column.name in self.used
-            ]
+            used = [(X[suspects, k], column) for k, column in enumerate(self.columns) if column.name in self.used]
             missing = np.any([~np.isfinite(values) for values, _ in used], axis=0) if used else suspects < 0
             undefined = ~missing & ~np.isfinite(outputs[:, suspects]).all(axis=0)
             outputs[:, suspects[missing | undefined]] = np.nan
@@ -96,9 +94,7 @@ class Model:
                 if (empty := ~np.isfinite(values)).any():
                     if refuse_missing:
                         raise InputError(f"{column.name!r} is NaN or infinite in {rows(suspects[empty])}.")
-                    notices.append(
-                        f"No prediction for {rows(suspects[empty])}: {column.name!r} has no usable value."
-                    )
+                    notices.append(f"No prediction for {rows(suspects[empty])}: {column.name!r} has no usable value.")
             if undefined.any():
                 first = suspects[undefined][:1]
                 notices.append(
@@ -112,22 +108,16 @@ class Model:
                     if ((values < column.low) | (values > column.high))[beyond].any()
                 ]
                 count = counted(int(beyond.sum()), "prediction")
-                notices.append(
-                    f"{count} outside the training range, for {rows(suspects[beyond])}: {listed(ranges)}."
-                )
+                notices.append(f"{count} outside the training range, for {rows(suspects[beyond])}: {listed(ranges)}.")
         return outputs.T, notices
 
     def _culprits(self, row: Array) -> str:
         """The inputs of the smallest part of the formula that has no value in this row."""
         parts: list[Expr] = [part for law in self.laws for part in walk(law.full)]
         values = Evaluator(parts, self.columns)(row)[:, 0]
-        broken = [
-            input_names(part) for part, value in zip(parts, values, strict=True) if not np.isfinite(value)
-        ]
+        broken = [input_names(part) for part, value in zip(parts, values, strict=True) if not np.isfinite(value)]
         names = min(broken, key=len, default=self.used)
-        return listed(
-            [f"{c.name!r} = {x:g}" for c, x in zip(self.columns, row[0], strict=True) if c.name in names]
-        )
+        return listed([f"{c.name!r} = {x:g}" for c, x in zip(self.columns, row[0], strict=True) if c.name in names])
 
     def probabilities(self, outputs: Array) -> Array:
         return expit(np.hstack([-outputs, outputs])) if len(self.classes) == 2 else softmax(outputs, axis=1)
@@ -141,24 +131,16 @@ class Model:
         low, high = np.empty((2, *outputs.shape))
         for k, (law, centre) in enumerate(zip(self.laws, outputs.T, strict=True)):
             slopes = [
-                with_values(derivative(law.expression, leaf("parameter", name)), law.values)
-                for name in law.values
+                with_values(derivative(law.expression, leaf("parameter", name)), law.values) for name in law.values
             ]
             jacobian = np.nan_to_num(Evaluator(slopes, self.columns)(X))
             relative, root = law.loss.error == "relative", np.reshape(law.covariance_root, (len(slopes), -1))
             noise_dof = min(law.dof, STUDENT_DOF) if law.loss.tails == "student" else law.dof
             with np.errstate(all="ignore"):
-                doubt = np.hypot.reduce(
-                    root.T @ (jacobian / centre if relative else jacobian), axis=0, initial=0.0
-                )
+                doubt = np.hypot.reduce(root.T @ (jacobian / centre if relative else jacobian), axis=0, initial=0.0)
                 half = np.hypot(
-                    stdtrit(noise_dof, (1 + level) / 2) * law.scatter,
-                    stdtrit(law.dof, (1 + level) / 2) * doubt,
+                    stdtrit(noise_dof, (1 + level) / 2) * law.scatter, stdtrit(law.dof, (1 + level) / 2) * doubt
                 )
-                ends = (
-                    (centre * np.exp(-half), centre * np.exp(half))
-                    if relative
-                    else (centre - half, centre + half)
-                )
+                ends = (centre * np.exp(-half), centre * np.exp(half)) if relative else (centre - half, centre + half)
             low[:, k], high[:, k] = np.minimum(*ends), np.maximum(*ends)
         return low, high

@@ -88,24 +88,14 @@ class NoiseChoice:
         normal = offset + rows * (np.log(2 * np.pi * variances) + 1)
         if self.tails == "huber":
             return [self._huber(error, np.sqrt(each), offset) for each in squares]
-        results = [
-            Noise(Loss(error), np.sqrt(v), deviance) for v, deviance in zip(variances, normal, strict=True)
-        ]
+        results = [Noise(Loss(error), np.sqrt(v), deviance) for v, deviance in zip(variances, normal, strict=True)]
         if self.tails == "squared":
             return results
         spread = np.minimum(variances, 2 * np.partition(squares, rows // 2, axis=1)[:, rows // 2])[:, None]
         for _ in range(6):
-            spread = spread * ((STUDENT_DOF + 1) * squares / (STUDENT_DOF * spread + squares)).mean(
-                1, keepdims=True
-            )
+            spread = spread * ((STUDENT_DOF + 1) * squares / (STUDENT_DOF * spread + squares)).mean(1, keepdims=True)
         tail = (STUDENT_DOF + 1) * np.log1p(squares / (STUDENT_DOF * spread)).sum(axis=1)
-        heavy = (
-            offset
-            + rows * (np.log(spread[:, 0]) + _STUDENT_CONSTANT)
-            + tail
-            + _HEAVY_TAIL_EVIDENCE
-            + self.doubt
-        )
+        heavy = offset + rows * (np.log(spread[:, 0]) + _STUDENT_CONSTANT) + tail + _HEAVY_TAIL_EVIDENCE + self.doubt
         for k in (heavy < normal).nonzero()[0]:
             scale = float(np.sqrt(spread[k, 0]))
             results[k] = Noise(Loss(error, "student", scale * STUDENT_DOF**0.5), scale, heavy[k])

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -82,9 +83,7 @@ class NetworkObjective(Objective):
         threads: int = 1,
     ) -> None:
         if solve_outputs and (loss != SQUARED or not network.linear.any()):
-            raise InputError(
-                "Output weights can be solved for only with linear outputs and the squared loss."
-            )
+            raise InputError("Output weights can be solved for only with linear outputs and the squared loss.")
         if loss.error == "relative" and not Y.all():
             raise InputError("A relative loss needs a target without zeros.")
         self.network, self.X, self.decay, self.threads = network, X, decay, threads
@@ -98,7 +97,7 @@ class NetworkObjective(Objective):
         self._table = (blocked(Y[order]), blocked(np.sqrt(weights[order])[:, None], repeat=False), loss.code)
         # Where the sum is cut depends on the table alone, so its rounding does not depend on the threads.
         cuts = np.linspace(0, blocks, 1 + min(8, max(1, blocks // 4)), dtype=int).tolist()
-        self._spans = list(zip(cuts[:-1], cuts[1:], strict=True))
+        self._spans = list(pairwise(cuts))
 
     def losses(self, weights: Array, which: Array) -> Array:
         self._solve(weights, which)
@@ -145,14 +144,8 @@ class NetworkObjective(Objective):
         else:
             parts = [outputs] + [tuple(np.empty_like(out) for out in outputs) for _ in self._spans[1:]]
             groups = np.array_split(which, min(threads, max(1, len(which))))
-            tasks = [
-                (group, *span, *part)
-                for span, part in zip(self._spans, parts, strict=True)
-                for group in groups
-            ]
-            spread(
-                lambda task: self._kernel(*self._table, mode, weights, *task, NO_PREDICTIONS), tasks, threads
-            )
+            tasks = [(group, *span, *part) for span, part in zip(self._spans, parts, strict=True) for group in groups]
+            spread(lambda task: self._kernel(*self._table, mode, weights, *task, NO_PREDICTIONS), tasks, threads)
             chosen = slice(None) if len(which) == len(weights) else which
             for part in parts[1:]:
                 for total, addition in zip(outputs, part, strict=True):

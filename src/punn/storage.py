@@ -36,9 +36,7 @@ def write_model(model: Model, path: PathLike) -> None:
 
 def read_model(path: PathLike) -> Model:
     if Path(path).stat().st_size > MAX_BYTES:
-        raise InputError(
-            f"{path} is not a punn model: it is larger than the limit of {MAX_BYTES // 10**6} MB."
-        )
+        raise InputError(f"{path} is not a punn model: it is larger than the limit of {MAX_BYTES // 10**6} MB.")
     text = Path(path).read_bytes().removeprefix(b"\xef\xbb\xbf")
     try:
         header = msgspec.json.decode(text, type=_Header)
@@ -47,9 +45,7 @@ def read_model(path: PathLike) -> Model:
             return _checked(msgspec.json.decode(text, type=_File).model)
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"{path} is not a punn model, or is damaged: {error}.") from None
-    raise InputError(
-        f"{path} has format version {header.version}, and this punn reads {VERSION}. Upgrade punn."
-    )
+    raise InputError(f"{path} has format version {header.version}, and this punn reads {VERSION}. Upgrade punn.")
 
 
 def _require(condition: object, otherwise: str) -> None:
@@ -59,9 +55,7 @@ def _require(condition: object, otherwise: str) -> None:
 
 def _checked(model: Model) -> Model:
     names = {column.name for column in model.columns}
-    _require(
-        0 < len(names) == len(model.columns) <= MAX_COLUMNS, "its columns are missing, repeated or too many"
-    )
+    _require(0 < len(names) == len(model.columns) <= MAX_COLUMNS, "its columns are missing, repeated or too many")
     _require(model.targets and len(model.classes) != 1, "it has no target or a single class")
     _require(not model.classes or len(model.targets) == 1, "it classifies several targets")
     _require(bool(model.laws) != bool(model.network), "it must hold either formulas or a network")
@@ -70,13 +64,9 @@ def _checked(model: Model) -> Model:
     for law in model.laws:
         _check_expression(law.expression, known | {Expr("parameter", (), name) for name in law.values})
         _require(sum(1 for _ in walk(law.expression)) <= MAX_NODES, "a formula is too long")
-        _require(
-            1 <= law.digits <= 17 and law.dof > 0, "a formula's digits or degrees of freedom are impossible"
-        )
+        _require(1 <= law.digits <= 17 and law.dof > 0, "a formula's digits or degrees of freedom are impossible")
         shapes = {(len(law.covariance_root), len(row)) for row in law.covariance_root}
-        _require(
-            model.classes or shapes == {(len(law.values),) * 2}, "a covariance does not match its parameters"
-        )
+        _require(model.classes or shapes == {(len(law.values),) * 2}, "a covariance does not match its parameters")
     _check_scores(model)
     if model.network:
         _check_network(model.network, known, len(model.output_names))
@@ -92,10 +82,7 @@ def _check_scores(model: Model) -> None:
         for name, value in scores.items():
             if name.endswith("confusion_matrix"):
                 rows = msgspec.convert(value, list[list[int]])
-                _require(
-                    [*map(len, rows)] == [len(model.classes)] * len(model.classes),
-                    f"{name} has the wrong shape",
-                )
+                _require([*map(len, rows)] == [len(model.classes)] * len(model.classes), f"{name} has the wrong shape")
             else:
                 msgspec.convert(value, int if name.endswith("rows") else float | None)
 
@@ -121,12 +108,7 @@ def _check_network(network: Ensemble, known: Collection[Expr], outputs: int) -> 
     for layers in network.members:
         signals = len(network.features)
         for layer in layers:
-            _require(
-                layer.activation in ("linear", "tanh", "logistic"),
-                f"{layer.activation!r} is not an activation",
-            )
-            _require(
-                {len(row) for row in layer.weights} == {signals + 1}, "a layer does not fit the one before"
-            )
+            _require(layer.activation in ("linear", "tanh", "logistic"), f"{layer.activation!r} is not an activation")
+            _require({len(row) for row in layer.weights} == {signals + 1}, "a layer does not fit the one before")
             signals = len(layer.weights)
         _require(signals == outputs, "its network does not have one unit per output")

@@ -75,9 +75,7 @@ def train(
         free = bounds is None and cost == SQUARED
         solve_outputs = isinstance(rule, Auto) and free and not isinstance(network, SumNetwork)
     elif solve_outputs and bounds is not None:
-        raise InputError(
-            "Output weights that are solved for cannot be bounded. Drop solve_outputs or bounds."
-        )
+        raise InputError("Output weights that are solved for cannot be bounded. Drop solve_outputs or bounds.")
     scale = checks.positive_number("loss_scale", loss_scale)
     objective_on = partial(NetworkObjective, network, loss=cost, scale=scale, threads=thread_count(n_jobs))
     inputs, targets = _checked(network, (X, y))

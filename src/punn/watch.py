@@ -3,8 +3,11 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import perf_counter
+from typing import TypeVar
 
 from punn.runs import StopReason
+
+Value = TypeVar("Value")
 
 
 class _OutOfTime(Exception):
@@ -24,6 +27,16 @@ class Watch:
         """Leave the enclosing `stoppable` block if the time is up."""
         if self._armed and (self.ended or perf_counter() > self._deadline):
             raise _OutOfTime
+
+    def insist(self, work: Callable[[], Value]) -> Value:
+        """Work that a model cannot do without. After Ctrl-C it starts again, in haste; a second one gets through."""
+        try:
+            return work()
+        except KeyboardInterrupt:
+            if self.ended == StopReason.INTERRUPTED:
+                raise
+            self.ended = StopReason.INTERRUPTED
+            return work()
 
     @contextmanager
     def stoppable(self) -> Iterator[None]:

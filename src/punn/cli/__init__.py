@@ -11,9 +11,7 @@ from punn.cli import compare, export, fit, predict, reproduce
 from punn.cli.console import notify
 from punn.errors import InputError
 
-app = typer.Typer(
-    no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
-)
+app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (fit.fit, predict.predict, export.export, compare.compare, reproduce.reproduce):
     app.command()(command)
 
@@ -26,9 +24,7 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback()
 def punn(
-    version: bool = typer.Option(
-        False, "--version", callback=_show_version, is_eager=True, help="Show the version."
-    ),
+    version: bool = typer.Option(False, "--version", callback=_show_version, is_eager=True, help="Show the version."),
 ) -> None:
     """A table in, a formula out. Start with: punn fit data.csv"""
 

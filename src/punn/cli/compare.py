@@ -24,18 +24,10 @@ def compare(
     evaluations: Annotated[
         int | None, Option(help="A run's budget in evaluations. [default: 5000, or a paper's]")
     ] = None,
-    seconds: Annotated[
-        float | None, Option("--seconds", "--time-limit", help="A run's budget in seconds.")
-    ] = None,
-    goal: Annotated[
-        list[float] | None, Option(help="Record the epochs to this error; repeat for several.")
-    ] = None,
-    solve_outputs: Annotated[
-        bool, Option("--solve-outputs", help="Search the hidden weights alone.")
-    ] = False,
-    out: Annotated[
-        Path | None, Option(help="A folder for the results. The same command resumes there.")
-    ] = None,
+    seconds: Annotated[float | None, Option("--seconds", "--time-limit", help="A run's budget in seconds.")] = None,
+    goal: Annotated[list[float] | None, Option(help="Record the epochs to this error; repeat for several.")] = None,
+    solve_outputs: Annotated[bool, Option("--solve-outputs", help="Search the hidden weights alone.")] = False,
+    out: Annotated[Path | None, Option(help="A folder for the results. The same command resumes there.")] = None,
     seed: Annotated[int | None, Option(min=0, help="One seed gives one result. [default: 0]")] = None,
     jobs: options.Jobs = -1,
     scheduler: options.Scheduler = None,

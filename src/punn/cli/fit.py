@@ -23,9 +23,7 @@ def fit(
     out: Annotated[Path | None, Option(help="Save the model as JSON.")] = None,
     report: Annotated[Path | None, Option(help="Write a page about the fit, as HTML.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
-    form: Annotated[
-        str | None, Option(help='Fit this form, such as "E + A*N^a", in place of searching.')
-    ] = None,
+    form: Annotated[str | None, Option(help='Fit this form, such as "E + A*N^a", in place of searching.')] = None,
     bound: Annotated[
         Names, Option(metavar="NAME=LOW:HIGH", help="Bound a form's parameter; an end may be empty.")
     ] = None,
@@ -35,22 +33,14 @@ def fit(
     classify: Annotated[bool, Option("--classify", help="The target's numbers are class labels.")] = False,
     weights: Annotated[str | None, Option(help="The column of row weights.")] = None,
     sigma: Annotated[str | None, Option(help="The column of the target's error bars.")] = None,
-    unit: Annotated[
-        Names, Option(metavar="COLUMN=UNIT", help="Keep the formula dimensionally sound.")
-    ] = None,
+    unit: Annotated[Names, Option(metavar="COLUMN=UNIT", help="Keep the formula dimensionally sound.")] = None,
     loss: Annotated[str, Option(help="auto, squared, log, huber or log-huber.")] = "auto",
     huber_delta: Annotated[float | None, Option(help="Where Huber's loss turns linear.")] = None,
-    candidate: Annotated[
-        int | None, Option(metavar="TERMS", help="Take the listed formula of this size.")
-    ] = None,
-    plain: Annotated[
-        bool, Option("--plain", help="Only sums of power laws: no ratios, roots or functions.")
-    ] = False,
+    candidate: Annotated[int | None, Option(metavar="TERMS", help="Take the listed formula of this size.")] = None,
+    plain: Annotated[bool, Option("--plain", help="Only sums of power laws: no ratios, roots or functions.")] = False,
     effort: Annotated[float, Option(help="Multiplies the work of the search.")] = 1.0,
     network: Annotated[str, Option(help="product (a formula) or mlp (an ordinary network).")] = "product",
-    hidden: Annotated[
-        str | None, Option(help="Product units, or an MLP's layers such as 15 or 20,10.")
-    ] = None,
+    hidden: Annotated[str | None, Option(help="Product units, or an MLP's layers such as 15 or 20,10.")] = None,
     trainer: Annotated[str, Option(help="Such as lm, pso, spectral, trainbr or pso+leapfrog.")] = "auto",
     activation: Annotated[str, Option(help="An MLP's tanh, logistic or linear.")] = "tanh",
     epochs: Annotated[int | None, Option(help="An MLP's budget.")] = None,
@@ -92,9 +82,7 @@ def fit(
             **_size(network, hidden),
         )
         settings.check(classify)
-        roles = Roles(
-            target or (), inputs or (), ignore or (), categorical or (), weights, sigma, classify, form
-        )
+        roles = Roles(target or (), inputs or (), ignore or (), categorical or (), weights, sigma, classify, form)
         data = select(Table.read(file, ReadOptions(encoding, separator, decimal, header_row, sheet)), roles)
         tell("Fitting")
         model = fitting.fit(data, settings, tell)

@@ -12,23 +12,18 @@ Decimal = Annotated[str | None, Option(help="The decimal mark: . or ,")]
 HeaderRow = Annotated[int | None, Option(min=0, help="The header's line, from 1. 0 means there is none.")]
 Sheet = Annotated[str | None, Option(help="The sheet of an Excel file.")]
 Targets = Annotated[
-    list[str] | None,
-    Option("--target", help="The column to predict; repeat for several. [default: the last]"),
+    list[str] | None, Option("--target", help="The column to predict; repeat for several. [default: the last]")
 ]
 Seed = Annotated[int, Option(min=0, help="One seed gives one result.")]
 Jobs = Annotated[int, Option(help="Cores to use; -1 is all.")]
-Scheduler = Annotated[
-    str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
-]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")]
 
 
 def whole_numbers(option: str, text: str, separator: str = ",") -> list[int]:
     try:
         return [int(part) for part in text.split(separator)]
     except ValueError:
-        raise InputError(
-            f"{option} takes whole numbers, such as 5 or 10{separator}5, not {text!r}."
-        ) from None
+        raise InputError(f"{option} takes whole numbers, such as 5 or 10{separator}5, not {text!r}.") from None
 
 
 def pairs(option: str, entries: list[str] | None, example: str) -> dict[str, str]:
@@ -36,6 +31,4 @@ def pairs(option: str, entries: list[str] | None, example: str) -> dict[str, str
     for entry in entries or ():
         if "=" not in entry:
             raise InputError(f"{option} is written like {example}, not {entry!r}.")
-    return {
-        name.strip(): value.strip() for name, _, value in (entry.rpartition("=") for entry in entries or ())
-    }
+    return {name.strip(): value.strip() for name, _, value in (entry.rpartition("=") for entry in entries or ())}

@@ -16,9 +16,7 @@ def predict(
     model: Annotated[Path, Argument(help="A model from `punn fit --out`.")],
     file: Annotated[Path, Argument(help="A table with the model's input columns; - for standard input.")],
     out: Annotated[Path | None, Option(help="Write to this file, not to standard output.")] = None,
-    interval: Annotated[
-        bool, Option("--interval", help="Add the bounds of a 95% prediction interval.")
-    ] = False,
+    interval: Annotated[bool, Option("--interval", help="Add the bounds of a 95% prediction interval.")] = False,
     encoding: options.Encoding = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,

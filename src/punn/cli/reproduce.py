@@ -13,9 +13,7 @@ _PAPERS = ("product-units", "spectral")
 
 
 def reproduce(
-    paper: Annotated[
-        str, Argument(help="product-units (Ismail and Engelbrecht) or spectral (Abbo and Yaseen).")
-    ],
+    paper: Annotated[str, Argument(help="product-units (Ismail and Engelbrecht) or spectral (Abbo and Yaseen).")],
     out: Annotated[Path | None, Option(help="A folder for the runs, tables and figures.")] = None,
     data: Annotated[
         Path | None, Option(help="The folder with SPECT.train and SPECT.test; else they are downloaded.")
@@ -41,11 +39,7 @@ def reproduce(
                 f"Note: {error} Only problem 2 will run. For problem 1, save SPECT.train and SPECT.test from "
                 f"{spectral.SPECT_URL} in a folder, and give it with --data."
             )
-        study, title, describe = (
-            spectral.study(runs or spectral.RUNS, seed, spect),
-            spectral.TITLE,
-            spectral.sections,
-        )
+        study, title, describe = (spectral.study(runs or spectral.RUNS, seed, spect), spectral.TITLE, spectral.sections)
     else:
         study, title, describe = (
             product_units.study(runs or product_units.RUNS, seed),

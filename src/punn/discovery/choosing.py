@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import fdtrc
 
 from punn.arrays import Array
-from punn.discovery.editing import factors, is_deep, units
+from punn.discovery.editing import features_used, is_deep, units
 from punn.discovery.sample import Sample
 from punn.discovery.search import SPARE_SIZES, Found, Search
 from punn.losses import Error, Loss
@@ -44,18 +44,14 @@ class Validated:
 def validate(search: Search, entries: Sequence[Found]) -> list[Validated]:
     """Refit each formula's constants on every fold."""
     sample, features = search.sample.head(_ROWS), search.features
-    uses = sum(factors(each.wiring)[:, : len(features)].any(axis=0) for each in entries) * ~features.wave
+    uses = sum(features_used(each.wiring) for each in entries) * ~features.wave
     left_out, inner = _folds(sample, [f for f in np.argsort(-uses, kind="stable") if uses[f]])
     folded, results = replace(sample, weights=sample.weights * ~left_out.T), {}
-    losses = {
-        each.noise.loss.error: each.noise.loss for each in sorted(entries, key=lambda each: -each.length)
-    }
+    losses = {each.noise.loss.error: each.noise.loss for each in sorted(entries, key=lambda each: -each.length)}
     for error, loss in losses.items():
         group = [each for each in entries if each.noise.loss.error == error]
         starts, steps = [each.wiring for each in group for _ in left_out], 2 if sample.shop.watch.ended else 8
-        fits = folded.fit(
-            starts, loss, steps, tolerance=1e-3, folds=np.tile(np.arange(len(left_out)), len(group))
-        )
+        fits = folded.fit(starts, loss, steps, tolerance=1e-3, folds=np.tile(np.arange(len(left_out)), len(group)))
         for k, each in enumerate(group):
             refits = [fits.wiring(k * len(left_out) + fold) for fold in range(len(left_out))]
             predictions, errors = sample.outputs([each.wiring, *refits]), {}
@@ -73,9 +69,7 @@ def _folds(sample: Sample, features: Sequence[int]) -> tuple[Array, int]:
     rows = len(sample)
     folds = [np.arange(rows) % _INNER_FOLDS == k for k in range(min(rows, _INNER_FOLDS))]
     inner, count = len(folds), max(1, round(rows * _EDGE_SHARE))
-    for values in (
-        [sample.target, *(sample.logs[:, f] for f in features)][:_MOST_EDGE_FOLDS] if rows >= 8 else ()
-    ):
+    for values in [sample.target, *(sample.logs[:, f] for f in features)][:_MOST_EDGE_FOLDS] if rows >= 8 else ():
         if len(np.unique(values)) > 4:  # with fewer, a fold would take away what defines an exponent
             order = np.argsort(values, kind="stable")
             folds.append(np.isin(np.arange(rows), [*order[:count], *order[-count:]]))
@@ -122,21 +116,15 @@ def choose(search: Search, validated: Sequence[Validated]) -> Validated:
     if shortest.exact or not eligible or (not units(shortest.wiring) and _is_noise(search)):
         return by_length[0]
     # A second term that fits no better, and only lets the exponents slide to round values, is spare.
-    singles = [
-        e for e in eligible if e.found.size == 1 and e.found.noise.deviance < shortest.noise.deviance + _SPARE
-    ]
+    singles = [e for e in eligible if e.found.size == 1 and e.found.noise.deviance < shortest.noise.deviance + _SPARE]
     favourites, best = [*eligible[:lawlike], *singles], min(eligible, key=lambda each: each.score)
     error, variance = shortest.noise.loss.error, search.sample.target.var()
 
     def acceptable(each: Validated) -> bool:
         gaps = {kind: errors.rows - best.errors[kind].rows for kind, errors in each.errors.items()}
-        spreads = {
-            kind: gap.std() / best.errors[kind].rows.mean() / np.sqrt(len(gap)) for kind, gap in gaps.items()
-        }
+        spreads = {kind: gap.std() / best.errors[kind].rows.mean() / np.sqrt(len(gap)) for kind, gap in gaps.items()}
         standard_error = _mixed(search, spreads)
-        allowed = (
-            2 * standard_error if each in favourites else min(0.15, standard_error / (2 if lawlike else 4))
-        )
+        allowed = 2 * standard_error if each in favourites else min(0.15, standard_error / (2 if lawlike else 4))
         lost = np.mean(gaps.get("absolute", 0.0))
         return bool(each.score - best.score <= allowed and lost <= _MOST_R2_LOST * variance)
 

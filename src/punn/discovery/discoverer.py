@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 import numpy as np
 
 from punn.arrays import Array
 from punn.discovery.choosing import Validated, best_of_each_size, choose, validate
-from punn.discovery.editing import factors, is_deep, is_line, units, without_features
+from punn.discovery.editing import features_used, is_deep, is_line, units, without_features
 from punn.discovery.features import Features, features_of
 from punn.discovery.sample import EXPONENT_PRIOR, Sample, Workshop
 from punn.discovery.search import MAX_TERMS, Search
@@ -63,29 +64,29 @@ class Discoverer:
 
     @property
     def history(self) -> list[tuple[int, float]]:
-        return [(count, loss * self.scale * self.scale) for count, loss in self.search.history]
+        counts, losses = np.transpose([(1, self.search.sample.target.var()), *self.search.history]).tolist()
+        return [
+            (int(count), loss * self.scale * self.scale)
+            for count, loss in zip(counts, accumulate(losses, min), strict=True)
+        ]
 
     def choose(self, rows: Array) -> None:
         rows = self.rng.permutation(rows)
-        self._some = self.rows.take(rows[:_SEARCH_ROWS])
-        self.search = search = Search(
-            self.features, self._sample(self._some), self._probes(), self.noise, self.rng
-        )
+        self._some = self.rows.take(rows[: round(_SEARCH_ROWS * max(1, self.effort))])
+        self.search = search = Search(self.features, self._sample(self._some), self._probes(), self.noise, self.rng)
         search.begin()
         with self.watch.stoppable():
             if self.trainer:
-                search.train(
-                    self.trainer, [self.n_units] if self.n_units else range(1, MAX_TERMS), self.effort
-                )
+                search.train(self.trainer, [self.n_units] if self.n_units else range(1, MAX_TERMS), self.effort)
             else:
                 search.grow(self.deep, self.effort, self.n_units + 1 if self.n_units else MAX_TERMS)
                 search.extend(self.n_units or 0)
         if not search.archive:
             raise InputError(f"No formula could be fitted to {self.target!r} with these rows and settings.")
         self.watch.tell("Validating")
-        self.front, self.chosen = self._pick()
+        self.front, self.chosen = self.watch.insist(self._pick)
         self.wiring, self._loss = self.chosen.found.wiring, self.chosen.found.noise.loss
-        if len(rows) > _SEARCH_ROWS and not is_line(self.wiring):
+        if len(rows) > len(self._some) and not self.watch.ended and not is_line(self.wiring):
             with self.watch.stoppable():  # more rows may show that a rounded exponent is not quite round
                 simplifier = Simplifier(self.features, self._sample(self.rows.take(rows[:_ROUNDING_ROWS])))
                 self.wiring = simplifier.simplify([search.moves.opened(self.wiring)], self._loss)[0].wiring
@@ -96,13 +97,9 @@ class Discoverer:
         sized = [each for each in search.archive if units(each.wiring) <= (self.n_units or -1)]
         wanted = max(sized, key=lambda each: units(each.wiring), default=None)
         validated = validate(search, list(dict.fromkeys([*entries, wanted or search.best])))
-        chosen = (
-            next(each for each in validated if each.found is wanted) if wanted else choose(search, validated)
-        )
+        chosen = next(each for each in validated if each.found is wanted) if wanted else choose(search, validated)
         if wanted and units(wanted.wiring) != self.n_units:
-            self.warnings.append(
-                f"The data support {units(wanted.wiring)} of the {self.n_units} units asked for."
-            )
+            self.warnings.append(f"The data support {units(wanted.wiring)} of the {self.n_units} units asked for.")
         front = best_of_each_size(validated, chosen)
         if self.candidate is not None and self.candidate not in front:
             raise InputError(f"No candidate has {self.candidate} terms. They have {listed(list(front), 30)}.")
@@ -110,36 +107,29 @@ class Discoverer:
 
     def refit(self) -> None:
         """On all rows, in turns with measuring the noise. The priors go if the data hold the fit without them."""
-        used = factors(self.wiring)[:, : len(self.features)].any(axis=0) | (self.units is not None)
+        used = features_used(self.wiring) | (self.units is not None)
         used[0] = True
         features, wiring, loss = self.features.only(used), without_features(self.wiring, used), self._loss
         sample = self._sample(self.rows, features)
-        for _ in range(12):
-            wiring = sample.fit([wiring], loss, 40, tolerance=1e-3 / len(sample), mu=1e-6).wiring(0)
-            (noise,) = self.noise.judge(
-                loss.error, sample.outputs([wiring]), sample.target, sample.weights[:, 0]
-            )
-            if settled(loss, noise.loss, 0.02) or self.watch.ended:
-                break
-            loss = noise.loss
-        plain = sample.fit(
-            [wiring], loss, 3 if self.watch.ended else 40, tolerance=1e-12, mu=1e-9, priors=False
-        ).wiring(0)
-        moves = np.abs(plain.table - wiring.table)
-        if (
-            moves[:, :-1].max() < EXPONENT_PRIOR / 10
-            and (moves[:, -1] < 0.5 * np.abs(wiring.table[:, -1]) + 1e-9).all()
-        ):
-            wiring = plain
+        wiring = sample.fit([wiring], loss, 3, mu=1e-6).wiring(0)
+        with self.watch.stoppable():
+            wiring = Simplifier(features, sample.head(_ROUNDING_ROWS)).without_doubtful_roundings(wiring, loss)
+            for _ in range(12):
+                wiring = sample.fit([wiring], loss, 40, tolerance=1e-3 / len(sample), mu=1e-6).wiring(0)
+                (noise,) = self.noise.judge(loss.error, sample.outputs([wiring]), sample.target, sample.weights[:, 0])
+                if settled(loss, noise.loss, 0.02):
+                    break
+                loss = noise.loss
+            plain = sample.fit([wiring], loss, 40, tolerance=1e-12, mu=1e-9, priors=False).wiring(0)
+            moves, sizes = np.abs(plain.table - wiring.table), np.abs(wiring.table[:, -1])
+            if moves[:, :-1].max() < EXPONENT_PRIOR / 10 and (moves[:, -1] < sizes / 2 + 1e-9).all():
+                wiring = plain
         self.draft, self._loss = self._draft(wiring, features, sample), loss
 
     def candidates(self, law: Law) -> tuple[Candidate, ...]:
         unit, results = 1.0 if law.loss.error == "relative" else self.scale, []
         for each in self.front:
-            draft, loss = (
-                self._draft(each.found.wiring, self.features, self.search.sample),
-                each.found.noise.loss,
-            )
+            draft, loss = (self._draft(each.found.wiring, self.features, self.search.sample), each.found.noise.loss)
             short = with_values(draft.expression, draft.values_to(digits_needed(draft, self._some, loss)))
             text = Printer()(law.short if each is self.chosen else short)
             errors = each.errors[law.loss.error]

@@ -35,6 +35,10 @@ def factors(wiring: Wiring) -> Array:
     return (wiring.table[:, :-1] != 0) | wiring.odd
 
 
+def features_used(wiring: Wiring) -> Array:
+    return factors(wiring)[:, : wiring.features].sum(axis=0) > 0
+
+
 def anchors(wiring: Wiring) -> Array:
     """Which terms are the fixed 1 of a sum that is raised to a power, and that sets its scale."""
     return ~wiring.free[:, -1]
@@ -57,9 +61,7 @@ def is_deep(wiring: Wiring) -> bool:
 def is_line(wiring: Wiring) -> bool:
     """Whether it is a constant plus multiples of single features."""
     counts, exponents = factors(wiring).sum(axis=1), wiring.table[:, :-1]
-    return (
-        not is_deep(wiring) and counts.min() == 0 and counts.max() <= 1 and np.isin(exponents, (0, 1)).all()
-    )
+    return bool(counts.min() == 0 and counts.max() <= 1 and np.isin(exponents, (0, 1)).all()) and not is_deep(wiring)
 
 
 def without_features(wiring: Wiring, kept: Array) -> Wiring:
@@ -77,9 +79,7 @@ def with_terms(wiring: Wiring, owner: int, *terms: Term) -> Wiring:
         (wiring.table, wiring.free, wiring.odd, wiring.owner),
         (*zip(*terms, strict=True), [owner] * len(terms)),
     )
-    table, free, odd, owners = (
-        np.concatenate([a[:place], b, a[place:]]) for a, b in zip(old, new, strict=True)
-    )
+    table, free, odd, owners = (np.concatenate([a[:place], b, a[place:]]) for a, b in zip(old, new, strict=True))
     return Wiring(table, free, odd, owners, wiring.kinds)
 
 
@@ -126,11 +126,11 @@ def tidied(wiring: Wiring) -> Wiring | None:
     _forget_missing_sums(wiring)
     while len(wiring.owner) and is_deep(wiring):
         present = factors(wiring) | wiring.free[:, :-1]
-        varies, used = present.any(axis=1), present[:, wiring.features :].any(axis=0)
+        varies = present.sum(axis=1) > 0
         keep = np.ones(len(wiring.owner), bool)
         for node in (wiring.kinds != UNUSED).nonzero()[0]:
             own = wiring.owner == node
-            if not (used[node] and varies[own].any()):
+            if not (present[:, wiring.features + node].any() and varies[own].any()):
                 keep &= ~own
             elif wiring.kinds[node] != LOG:  # a further constant would only rescale the factor
                 keep &= ~own | varies | (anchors(wiring) & (wiring.kinds[node] != EXP))

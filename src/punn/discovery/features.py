@@ -91,9 +91,7 @@ class Features:
         return logs.T, np.copysign(1.0, values, out=values).T
 
 
-def features_of(
-    X: Array, columns: Sequence[Column], usable: Sequence[int], *, waves: bool, shifts: bool
-) -> Features:
+def features_of(X: Array, columns: Sequence[Column], usable: Sequence[int], *, waves: bool, shifts: bool) -> Features:
     items, angles = [], []
     for place in usable:
         column, values = columns[place], X[:, place]
@@ -138,7 +136,4 @@ def _waves(angles: Sequence[Expr], columns: Sequence[Column], X: Array) -> list[
     for a, b in combinations(angles if len(angles) <= _MOST_PAIRED_ANGLES else (), 2):
         waves += [(call("cos", add(a, negative(b))), 20.0), (call("cos", mul(a, b)), 20.0)]
     values = Evaluator([wave for wave, _ in waves], columns)(X)
-    return [
-        Feature(wave, "wave", cost, row.min(), row.max())
-        for (wave, cost), row in zip(waves, values, strict=True)
-    ]
+    return [Feature(wave, "wave", cost, row.min(), row.max()) for (wave, cost), row in zip(waves, values, strict=True)]

@@ -34,7 +34,7 @@ class Hints:
         self.signed = (features.signed & ~features.wave).nonzero()[0][:_MOST_SIGNS]
         choices = []
         for f, item in enumerate(features.items):
-            powers = {"indicator": (1, -1), "wave": (1, 2)}.get(item.kind) or (1, 2, 3, 0.5, -1, -2)
+            powers: tuple[float, ...] = {"indicator": (1, -1), "wave": (1, 2)}.get(item.kind) or (1, 2, 3, 0.5, -1, -2)
             if item.kind == "input" and item.vanishes:
                 powers = (1, 2, 3, -1, 0) if item.signed else (1, 2, 3, 0.5)
             choices += [(f, v, item.signed and (v == 0 or v % 2 == 1)) for v in powers]
@@ -42,9 +42,7 @@ class Hints:
         self.elaborate = np.array([features.items[f].kind in ("wave", "shifted") for f in self.features])
         with np.errstate(over="ignore"):
             sizes = np.exp(self.powers[:, None] * self.sample.logs.T[self.features])
-        self.factors = np.ascontiguousarray(
-            sizes * np.where(self.odd[:, None], self.sample.signs.T[self.features], 1)
-        )
+        self.factors = np.ascontiguousarray(sizes * np.where(self.odd[:, None], self.sample.signs.T[self.features], 1))
 
     def linearise(self, wiring: Wiring, loss: Loss) -> tuple[Wiring, Array, Array]:
         """The wiring with a zero constant added to each sum that has no anchor, the derivative of the output
@@ -72,8 +70,8 @@ class Hints:
         signs = self.sample.signs.T[self.signed]
         spectrum = np.bincount((signs < 0).T @ 2 ** np.arange(count), row * residual, 2**count)
         for bit in range(count):
-            even, odd = spectrum.reshape(-1, 2, 2**bit).swapaxes(0, 1)
-            spectrum = np.stack([even + odd, even - odd], axis=1).ravel()
+            plus, minus = spectrum.reshape(-1, 2, 2**bit).swapaxes(0, 1)
+            spectrum = np.stack([plus + minus, plus - minus], axis=1).ravel()
         for pattern in np.argsort(-np.abs(spectrum), kind="stable")[:_PATTERNS]:
             chosen = (pattern >> np.arange(count)) % 2 == 1
             odd = np.isin(np.arange(self.size), self.signed[chosen])
@@ -81,9 +79,7 @@ class Hints:
             results.append((Hint(base, odd * 1.0, odd, 0.0), row * product))
         return results
 
-    def best(
-        self, bases: Array, basis: Array, count: int, *, bare: bool, constant: int | None = None
-    ) -> list[Hint]:
+    def best(self, bases: Array, basis: Array, count: int, *, bare: bool, constant: int | None = None) -> list[Hint]:
         """`bare` leaves out waves and shifted inputs. `constant` is the base that is the output's constant."""
         beam = [Hint(base, np.zeros(self.size), np.zeros(self.size, bool), 0.0) for base in range(len(bases))]
         found: dict[tuple[int, bytes, bytes], tuple[float, Hint]] = {}
@@ -106,9 +102,6 @@ class Hints:
                     kept.append((hint, b, f))
             if not kept:
                 break
-            beam, bases = (
-                [hint for hint, _, _ in kept],
-                np.array([bases[b] * self.factors[f] for _, b, f in kept]),
-            )
+            beam, bases = ([hint for hint, _, _ in kept], np.array([bases[b] * self.factors[f] for _, b, f in kept]))
         ranked = [hint for _, hint in sorted(found.values(), key=lambda entry: -entry[0])[:count]]
         return ranked + [hint for hint, _ in patterns]

@@ -10,6 +10,7 @@ from punn.discovery.editing import (
     Term,
     anchors,
     factors,
+    features_used,
     size,
     with_factor,
     with_terms,
@@ -34,9 +35,7 @@ class Moves:
         self.hints, self.count = Hints(features, sample), len(features)
         self.empty = Wiring.empty(len(features), MAX_SUMS)
         self.inputs = np.array([item.kind == "input" for item in features.items])
-        shifted_signed = (
-            np.roll(features.signed & self.inputs, 1) & ~self.inputs & ~features.indicator & ~features.wave
-        )
+        shifted_signed = np.roll(features.signed & self.inputs, 1) & ~self.inputs & ~features.indicator & ~features.wave
         self.bare = (
             features.smooth & ~shifted_signed | features.signed & self.inputs
         )  # signed inputs in place of their shifts
@@ -64,9 +63,7 @@ class Moves:
             size = np.abs(sample.target[rows])
             for weights in (np.ones(len(size)), np.minimum(size, 1.0)) if rows.sum() > chosen.sum() else ():
                 term = Term.constant(self.empty)
-                slopes = np.linalg.lstsq(design * weights[:, None], np.log(size) * weights, rcond=1e-8)[0][
-                    :-1
-                ]
+                slopes = np.linalg.lstsq(design * weights[:, None], np.log(size) * weights, rcond=1e-8)[0][:-1]
                 slopes[self.features.vanishes[chosen] & (np.abs(slopes) < 0.25)] = 0.0
                 term.values[: self.count][chosen] = slopes
                 term.free[: self.count] = (term.values[: self.count] != 0) | (chosen & self.features.smooth)
@@ -85,9 +82,7 @@ class Moves:
         wirings = (without_term(self.opened(parent), term) for term in range(len(parent.owner)))
         return [wiring for wiring in wirings if wiring and size(wiring) < size(parent)]
 
-    def children(
-        self, parent: Wiring, loss: Loss, *, deep: bool, bare: bool, grow: bool = True
-    ) -> list[Wiring]:
+    def children(self, parent: Wiring, loss: Loss, *, deep: bool, bare: bool, grow: bool = True) -> list[Wiring]:
         """`bare` keeps to the inputs themselves, and `deep` allows new hidden sums."""
         probe, slopes, basis = self.hints.linearise(self.opened(parent), loss)
         hints = self.hints.best(slopes, basis, 10, bare=bare, constant=len(slopes) - 1)
@@ -100,10 +95,7 @@ class Moves:
             results += self._redrawn(parent, loose, 1)
         if deep and grow and UNUSED in parent.kinds:
             outputs = probe.terms_of(OUTPUT)
-            groups = [
-                parent.terms_of(OUTPUT),
-                *(parent.terms_of(OUTPUT)[:, None] if len(outputs) > 2 else ()),
-            ]
+            groups = [parent.terms_of(OUTPUT), *(parent.terms_of(OUTPUT)[:, None] if len(outputs) > 2 else ())]
             shares = slopes[outputs[:-1]] * probe.table[outputs[:-1], -1:]
             bases = np.array([shares.sum(axis=0), *shares][: len(groups)])
             results += self._new_factors(loose, groups, self.hints.best(bases, basis, 6, bare=bare))
@@ -113,7 +105,7 @@ class Moves:
         """With many inputs, only those in use, those hinted at and a few others."""
         self.open = smooth = self.bare if bare else self.features.smooth
         if smooth.sum() > _MOST_OPEN_FEATURES:
-            merit = 2.0 * factors(parent)[:, : self.count].any(axis=0) + self.rng.random(self.count)
+            merit = 2.0 * features_used(parent) + self.rng.random(self.count)
             merit += 1.0 * np.any([hint.exponents != 0 for hint in hints[:4]], axis=0) if hints else 0.0
             wanted = np.clip((smooth & (merit >= 1)).sum() + 1, 4, _MOST_OPEN_FEATURES)
             self.open = np.zeros(self.count, bool)
@@ -171,17 +163,13 @@ class Moves:
                 child.table[hint.base], child.free[hint.base], child.odd[hint.base] = term
                 yield child.taking(real)
 
-    def _hinted_terms(
-        self, parent: Wiring, loose: Wiring, probe: Wiring, hints: list[Hint]
-    ) -> Iterator[Wiring]:
+    def _hinted_terms(self, parent: Wiring, loose: Wiring, probe: Wiring, hints: list[Hint]) -> Iterator[Wiring]:
         for rank, hint in enumerate(hints):
             owner = int(probe.owner[hint.base])
             for base, free in [(loose, True), (self.opened(parent), False)][: 2 if rank < 4 else 1]:
                 term = self._times(Term.of(probe, hint.base), hint, free)
                 term.values[-1] = 0.0
-                yield with_terms(
-                    base, owner, term if owner == OUTPUT else self._tamed(term, hint.coefficient)
-                )
+                yield with_terms(base, owner, term if owner == OUTPUT else self._tamed(term, hint.coefficient))
 
     def _new_terms(self, parent: Wiring) -> Iterator[Wiring]:
         """A constant, a term split in two, or a random term, in any of the sums."""
@@ -205,17 +193,13 @@ class Moves:
                         other.values[self.count : -1],
                         other.odd[self.count :],
                     )
-                yield with_terms(
-                    parent, owner, term if owner == OUTPUT else self._tamed(term, rng.normal() * 0.3)
-                )
+                yield with_terms(parent, owner, term if owner == OUTPUT else self._tamed(term, rng.normal() * 0.3))
 
     def _redrawn(self, parent: Wiring, loose: Wiring, extra: int) -> Iterator[Wiring]:
         """Fresh draws of a plain sum; a deep wiring with its powers set free or changed."""
         if (parent.kinds == UNUSED).all():
             for _ in range(3 if size(parent) < 6 else 0):
-                yield with_terms(
-                    self.empty, OUTPUT, *(self._random_term() for _ in range(size(parent) + extra))
-                )
+                yield with_terms(self.empty, OUTPUT, *(self._random_term() for _ in range(size(parent) + extra)))
             return
         for node in (parent.kinds == POWER).nonzero()[0] if not extra else ():
             column = self.count + node
@@ -229,10 +213,7 @@ class Moves:
             for term in parent.terms_of(OUTPUT) if len(parent.terms_of(OUTPUT)) > 1 else ():
                 child = loose.copy()
                 child.table[term, column] = 0.0 if users[term] else parent.table[users, column][0]
-                child.odd[term, column], child.free[term, column] = (
-                    child.table[term, column] % 2 == 1,
-                    users[term],
-                )
+                child.odd[term, column], child.free[term, column] = (child.table[term, column] % 2 == 1, users[term])
                 yield child
 
     def _new_factors(self, parent: Wiring, groups: list[Array], hints: list[Hint]) -> Iterator[Wiring]:
@@ -248,15 +229,11 @@ class Moves:
         for rank, hint in enumerate(hints):
             for k, root in enumerate(_ROOTS[:3] + _ROOTS[4:5] if rank < 3 else rng.choice(_ROOTS, 2)):
                 term = self._tamed(self._times(Term.constant(parent), hint), hint.coefficient / root)
-                yield with_factor(
-                    parent, POWER, [term], groups[hint.base], root, fitted=k == 0 and rank % 2 == 1
-                )
+                yield with_factor(parent, POWER, [term], groups[hint.base], root, fitted=k == 0 and rank % 2 == 1)
             term = self._times(Term.constant(parent, np.clip(hint.coefficient, -2, 2)), hint)
             yield with_factor(parent, EXP, [term], groups[hint.base])
         for k, root in enumerate(_ROOTS * 3):
-            terms = [
-                self._tamed(self._random_term(), strength() / (1 + (k >= 16))) for _ in range(1 + (k >= 16))
-            ]
+            terms = [self._tamed(self._random_term(), strength() / (1 + (k >= 16))) for _ in range(1 + (k >= 16))]
             yield with_factor(parent, POWER, terms, group(), root)
         for _ in range(6):
             yield self._exponential(parent, group())
@@ -304,9 +281,7 @@ class Moves:
         term.free[: self.count] = self.open | (inner != 0)
         term.free[lead] = False
         if self.rng.random() < 0.35:  # as a divisor it must stay clear of zero
-            logs = (term.values[: self.count, None] * self._logs).sum(axis=0) * (
-                side := self.rng.choice([-1, 1])
-            )
+            logs = (term.values[: self.count, None] * self._logs).sum(axis=0) * (side := self.rng.choice([-1, 1]))
             term.values[: self.count] *= side
             term.values[-1] = np.exp(min(300.0, self.rng.uniform(0.1, 0.5) * np.ptp(logs) - logs.min()))
             child.table[users, : self.count] *= np.abs(inner) < 0.2 * np.abs(inner).max()

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from punn.arrays import Array, blocked, unblocked
-from punn.kernels import deep
 from punn.kernels.compiling import GAUSS_NEWTON, JACOBIAN, LOSS, OUTPUTS
 from punn.loop import Budget, Loop
 from punn.losses import SQUARED, Loss
@@ -88,9 +87,7 @@ class Sample:
         objective = WiringObjective(self, PackedWirings.of(wirings), loss, folds, priors)
         runs = Runs(objective, len(wirings))
         trainer = LevenbergMarquardt(mu, 0.15, 8.0, 1e6 * len(self), 0.0, max_step=1.0, tolerance=tolerance)
-        Loop(runs, Budget(evaluations=steps), on_epoch=self.shop.watch.check).run(
-            trainer, objective.packed.weights
-        )
+        Loop(runs, Budget(evaluations=steps), on_epoch=self.shop.watch.check).run(trainer, objective.packed.weights)
         return Fits(wirings, runs.best_weights, runs.best_loss, objective)
 
     def outputs(self, wirings: Sequence[Wiring], *, hidden: bool = False) -> Array:
@@ -109,21 +106,16 @@ class WiringObjective(Objective):
     """The summed loss of a batch in which each run has its own wiring, or all share one."""
 
     def __init__(
-        self,
-        sample: Sample,
-        packed: PackedWirings,
-        loss: Loss,
-        folds: Array | None = None,
-        priors: bool = True,
+        self, sample: Sample, packed: PackedWirings, loss: Loss, folds: Array | None = None, priors: bool = True
     ) -> None:
         self.sample, self.packed, self.loss, self.shop = sample, packed, loss, sample.shop
         self.size, self.residuals, self.floor = packed.slots.shape[1], len(sample), 1e-6 * sample.floor(loss)
         coefficients, searched = packed.coefficients, packed.used & ~packed.linear
-        self.precisions = priors * searched * np.where(coefficients, INNER_PRIOR**-2, EXPONENT_PRIOR**-2)
+        precisions = priors * searched * np.where(coefficients, INNER_PRIOR**-2, EXPONENT_PRIOR**-2)
         self._searched, self._reach = searched, np.where(coefficients, 1.0, 0.25)
         self._least_step = np.where(coefficients, 0.2, 1.0)
         folds = np.zeros(len(packed.slots), int) if folds is None else folds
-        self._structure = (*packed.arrays, self.precisions, folds, TERM_PRIOR if priors else np.inf)
+        self._kernel = packed.kernel(precisions, folds, TERM_PRIOR if priors else np.inf)
         self._constraints = self.shop.dimensions and self.shop.dimensions.constraints(packed)
         terms, sizes = packed.counts[:, 0].mean(), packed.counts[:, 2].astype(float)
         self._cost = 1e-9 * (len(sample) * (2 + 1.3 * terms + (sizes * (0.1 + 0.012 * sizes)).mean()) + 2000)
@@ -133,9 +125,7 @@ class WiringObjective(Objective):
         return self._call(LOSS, True, np.empty(0), weights, which, NO_SLOPES, NO_CURVATURES, NO_PREDICTIONS)
 
     def gauss_newton(self, weights: Array, which: Array, below: Array, out: Quadratic) -> Array:
-        losses = self._call(
-            GAUSS_NEWTON, True, below, weights, which, out.slope, out.curvature, NO_PREDICTIONS
-        )
+        losses = self._call(GAUSS_NEWTON, True, below, weights, which, out.slope, out.curvature, NO_PREDICTIONS)
         if self._constraints:
             self._constraints.confine(out, (losses < below).nonzero()[0])
         return losses
@@ -150,26 +140,22 @@ class WiringObjective(Objective):
         """What the kernel gives row by row at the wirings' own weights, of shape (wirings, rows, height)."""
         weights, (blocks, _, width) = self.packed.weights, self.sample.blocks[2].shape
         results = np.zeros((len(weights), blocks, height, width))
-        self._call(
-            mode, False, np.empty(0), weights, np.arange(len(weights)), NO_SLOPES, NO_CURVATURES, results
-        )
+        self._call(mode, False, np.empty(0), weights, np.arange(len(weights)), NO_SLOPES, NO_CURVATURES, results)
         return unblocked(results, len(self.sample))
 
-    def _call(
-        self, mode: int, solve: bool, below: Array, weights: Array, which: Array, *outputs: Array
-    ) -> Array:
+    def _call(self, mode: int, solve: bool, below: Array, weights: Array, which: Array, *outputs: Array) -> Array:
         losses, blocks, shop = np.full(len(weights), np.inf), self.sample.blocks, self.shop
         if self._constraints and solve:
             which = self._constraints.project(weights, which)
-        before = (*self._structure, solve, below, *blocks, self.loss.code, mode, weights)
+        before = (solve, below, *blocks, self.loss.code, mode, weights)
         after, work = (0, len(blocks[0]), losses, *outputs), self._cost * len(which)
         shop.work += work + 6e-5
         shop.evaluations += len(which)
         if shop.threads > 1 and work * 1e10 > WORTH_A_THREAD:
             groups = [which[k :: shop.threads].copy() for k in range(min(shop.threads, len(which)))]
-            spread(lambda group: deep.evaluate(*before, group, *after), groups, shop.threads)
+            spread(lambda group: self._kernel(*before, group, *after), groups, shop.threads)
         else:
-            deep.evaluate(*before, which, *after)
+            self._kernel(*before, which, *after)
         return losses
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from punn.arrays import Array
-from punn.discovery.editing import factors, is_deep, size, units
+from punn.discovery.editing import features_used, is_deep, size, units
 from punn.discovery.features import Features
 from punn.discovery.moves import Moves
 from punn.discovery.sample import Sample, WiringObjective
@@ -52,21 +52,14 @@ class Found:
 
 class Search:
     def __init__(
-        self,
-        features: Features,
-        sample: Sample,
-        probes: Sample,
-        choice: NoiseChoice,
-        rng: np.random.Generator,
+        self, features: Features, sample: Sample, probes: Sample, choice: NoiseChoice, rng: np.random.Generator
     ) -> None:
         self.features, self.sample, self.probes, self.choice, self.rng = features, sample, probes, choice, rng
         self.shop = sample.shop
         self.moves, self.simplifier = Moves(features, sample, rng), Simplifier(features, sample)
         self.archive: list[Found] = []
         self.standing: list[Found] = []  # the full straight line and power law, never simplified
-        self.history: list[
-            tuple[int, float]
-        ] = []  # evaluations, and the mean squared error of the best so far
+        self.history: list[tuple[int, float]] = []  # evaluations, and the mean squared error of the best so far
 
     @property
     def best(self) -> Found:
@@ -74,9 +67,7 @@ class Search:
 
     def front(self) -> list[Found]:
         """The shortest description of each size, smallest first."""
-        return sorted(
-            {each.size: each for each in reversed(self.archive)}.values(), key=lambda each: each.size
-        )
+        return sorted({each.size: each for each in reversed(self.archive)}.values(), key=lambda each: each.size)
 
     def begin(self) -> None:
         """The constant, the straight line and the single power law, under each kind of error."""
@@ -93,9 +84,7 @@ class Search:
         for _ in range(2 if self.features.signed[self.moves.inputs].any() else 1):
             self._sweep(min(most_terms, 6), deep=False, beam=1, budget=effort * _WORK / 3, bare=True)
         idle = 0
-        while not (self.best.exact and self.best.rounded) and self.shop.work < (
-            budget := self._budget(effort)
-        ):
+        while not (self.best.exact and self.best.rounded) and self.shop.work < (budget := self._budget(effort)):
             before = self.best.length
             self._sweep(most_terms, deep, _BEAM, budget)
             idle = 0 if self.best.length < before - 2 else idle + 1
@@ -105,9 +94,7 @@ class Search:
     def extend(self, wanted: int) -> None:
         """Grow plain sums until one has `wanted` units, if the data can tell so many apart."""
         for count in range(1, wanted):
-            parents = [
-                each for each in self.archive if units(each.wiring) == count and not is_deep(each.wiring)
-            ]
+            parents = [each for each in self.archive if units(each.wiring) == count and not is_deep(each.wiring)]
             if parents and not any(units(each.wiring) == count + 1 for each in self.archive):
                 self._expand(parents[:1], deep=False)
 
@@ -125,14 +112,8 @@ class Search:
     def shortlist(self) -> list[Found]:
         """The shortest few of each size and kind of error, and the standing candidates."""
         with np.errstate(all="ignore"):
-            if (
-                self.best.noise.loss.error == "relative"
-                and "absolute" in self.choice.errors
-                and not self.best.exact
-            ):
-                leaders = sorted(self.front(), key=lambda each: each.length)[
-                    : 1 if self.shop.watch.ended else 3
-                ]
+            if self.best.noise.loss.error == "relative" and "absolute" in self.choice.errors and not self.best.exact:
+                leaders = sorted(self.front(), key=lambda each: each.length)[: 1 if self.shop.watch.ended else 3]
                 self._archive(
                     self._simplified(
                         [self.moves.opened(each.wiring) for each in leaders], self.choice.start("absolute")
@@ -141,16 +122,13 @@ class Search:
         groups: dict[tuple[int, str, bool], list[Found]] = {}
         for each in self.archive:
             group = groups.setdefault((each.size, each.noise.loss.error, is_deep(each.wiring)), [])
-            contends = (
-                each.size <= self.best.size + SPARE_SIZES
-                and each.length < self.best.length + 10 + 0.7 * len(self.sample)
+            contends = each.size <= self.best.size + SPARE_SIZES and each.length < self.best.length + 10 + 0.7 * len(
+                self.sample
             )
             if len(group) < 2 * contends and not self.best.exact:
                 group.append(each)
         return list(
-            dict.fromkeys(
-                [*self.front(), *(each for group in groups.values() for each in group), *self.standing]
-            )
+            dict.fromkeys([*self.front(), *(each for group in groups.values() for each in group), *self.standing])
         )
 
     def _budget(self, effort: float) -> float:
@@ -174,13 +152,11 @@ class Search:
             level += 1
         if self.best.size > 1:
             leaders = [each for each in self.front() if each.size <= self.best.size][-2:]
-            self._screen(
-                [w for each in leaders for w in self.moves.smaller(each.wiring)], self.best.noise.loss
-            )
+            self._screen([w for each in leaders for w in self.moves.smaller(each.wiring)], self.best.noise.loss)
 
     def _parents(self, level: int, beam: int, deep: bool) -> list[Found]:
         """The best of a size, with those that were tried already or look like a better one moved back."""
-        ranked, seen = [], dict[tuple[int, ...], int]()
+        ranked, seen = list[tuple[int, Found]](), dict[tuple[int, ...], int]()
         for each in self.archive:
             if each.size == level and (deep or not is_deep(each.wiring)):
                 seen[each.shape] = seen.get(each.shape, -1) + 1
@@ -203,7 +179,7 @@ class Search:
 
     def _screen(self, wirings: Sequence[Wiring], loss: Loss) -> None:
         """A few steps for all on a few rows, more for the better ones, and the best few go on to be simplified."""
-        weights = max((np.count_nonzero(wiring.free) for wiring in wirings), default=0)
+        weights = max((int(wiring.free.sum()) for wiring in wirings), default=0)
         first = _SCREEN_ROWS * (1 + weights // 64)
         for rows, steps, keep in (
             (first, 8, max(12, len(wirings) // 3)),
@@ -218,8 +194,7 @@ class Search:
             terms, counts = packed.coefficients.sum(axis=1), packed.counts[:, 2]
             scores = len(sample) * np.log(fits.losses + sample.floor(loss)) + 1.5 * counts + 4 * terms
             shapes = [
-                (count, *sorted(kinds))
-                for count, kinds in zip(terms.tolist(), packed.kinds.tolist(), strict=True)
+                (count, *sorted(kinds)) for count, kinds in zip(terms.tolist(), packed.kinds.tolist(), strict=True)
             ]
             wirings = [fits.wiring(k) for k in _varied(scores, shapes, keep)]
         self._admit(wirings, loss)
@@ -233,9 +208,7 @@ class Search:
             for error in self.choice.errors:
                 used, latest = loss, self._judged_as(leader.wiring, error)
                 for _ in range(4):
-                    if settled(used, latest.loss, 0.4) or latest.deviance > leader.noise.deviance + len(
-                        self.sample
-                    ):
+                    if settled(used, latest.loss, 0.4) or latest.deviance > leader.noise.deviance + len(self.sample):
                         break
                     used = latest.loss
                     again = self._simplified([loose], used)
@@ -266,14 +239,10 @@ class Search:
         wirings, sample = [each.wiring for each in fitted], self.sample
         noises = self.choice.judge(loss.error, sample.outputs(wirings), sample.target, sample.weights[:, 0])
         results = []
-        for each, noise, hidden in zip(
-            fitted, noises, self.probes.outputs(wirings, hidden=True), strict=True
-        ):
+        for each, noise, hidden in zip(fitted, noises, self.probes.outputs(wirings, hidden=True), strict=True):
             wiring = each.wiring
-            length = (
-                noise.deviance + each.complexity + self._has_pole(wiring, hidden) * (10 + 0.3 * len(sample))
-            )
-            waves = factors(wiring)[:, : len(self.features)].any(axis=0) & self.features.wave
+            length = noise.deviance + each.complexity + self._has_pole(wiring, hidden) * (10 + 0.3 * len(sample))
+            waves = features_used(wiring) & self.features.wave
             shape = (*sorted(wiring.kinds.tolist()), *waves.nonzero()[0].tolist())
             results.append(Found(wiring, noise, length, size(wiring), shape))
         return results
@@ -283,7 +252,7 @@ class Search:
         sums = probed[:, 1:]
         crosses = (sums.min(axis=0) < 0) & (sums.max(axis=0) > 0) & (wiring.kinds != EXP)
         exponents = wiring.table[:, :-1]
-        ill = (exponents < 0).any(axis=0)
+        ill = exponents.min(axis=0) < 0
         ill[wiring.features :] |= (exponents[:, wiring.features :] % 1 != 0).any(axis=0)
         undefined = not np.isfinite(probed).all()
         return undefined or bool((ill & np.concatenate([self.features.vanishes, crosses])).any())
@@ -291,7 +260,8 @@ class Search:
 
 def _varied(scores: Array, shapes: Sequence[tuple[int, ...]], keep: int) -> list[int]:
     """The best scores without repeats, where each shape's later members move back."""
-    ranked, seen, last = [], dict[tuple[int, ...], int](), dict[tuple[int, ...], float]()
+    ranked = list[tuple[float, int]]()
+    seen, last = dict[tuple[int, ...], int](), dict[tuple[int, ...], float]()
     for k in np.argsort(scores, kind="stable").tolist():
         if scores[k] < np.inf and scores[k] > last.get(shapes[k], -np.inf) + 0.3:
             last[shapes[k]], seen[shapes[k]] = scores[k], seen.get(shapes[k], -1) + 1

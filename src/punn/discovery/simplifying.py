@@ -35,9 +35,7 @@ class Simplifier:
         self.sample, inputs = sample, int(features.smooth.sum())
         self.factor_costs = np.concatenate([features.costs + 2 * np.log(1 + inputs), np.full(MAX_SUMS, 2.0)])
         self.signed = np.concatenate([features.signed, np.zeros(MAX_SUMS, bool)])
-        self.roundings = np.concatenate(
-            [features.roundings, np.full(MAX_SUMS, screening.ANY), [screening.KEEP]]
-        )
+        self.roundings = np.concatenate([features.roundings, np.full(MAX_SUMS, screening.ANY), [screening.KEEP]])
 
     def measure(self, fits: Fits) -> list[Simplified]:
         """Each fit with its description length: the misses, the structure, and every constant's digits."""
@@ -54,9 +52,7 @@ class Simplifier:
         with np.errstate(all="ignore"):
             count, covariances = packed.counts[:, 2], np.zeros_like(fits.model.curvature)
             screening.invert(fits.model.curvature / variances[:, None, None], count, covariances)
-            digits = _digit_costs(
-                fits.model.diagonal / variances[:, None], covariances.diagonal(axis1=1, axis2=2)
-            )
+            digits = _digit_costs(fits.model.diagonal / variances[:, None], covariances.diagonal(axis1=1, axis2=2))
             term_cost = np.log(rows) + np.maximum(_LEAST_TERM_COST, -np.log(variances * 5))
             complexity = (
                 np.bincount(run, costs, len(exponents))
@@ -80,15 +76,26 @@ class Simplifier:
             trials = [(k, wiring) for k in improving for wiring in self._simpler(best[k]) if wiring]
             if not trials:
                 break
-            fits = self.sample.fit(
-                [wiring for _, wiring in trials], loss, 10, tolerance=self._tolerance, mu=1e-6
-            )
+            fits = self.sample.fit([wiring for _, wiring in trials], loss, 10, tolerance=self._tolerance, mu=1e-6)
             shorter = {}
             for (k, _), trial in zip(trials, self.measure(fits), strict=True):
                 if trial.length < best[k].length - 1e-3:
                     best[k] = shorter[k] = trial
             improving = list({round(each.length, 1): k for k, each in shorter.items()}.values())
         return best
+
+    def without_doubtful_roundings(self, wiring: Wiring, loss: Loss) -> Wiring:
+        """In a formula that is empirical anyway, free any loosely known exponent whose interval misses its value."""
+        rounded = (wiring.table != 0) & ~wiring.free & ~anchors(wiring)[:, None] & (self.roundings == screening.ANY)
+        rounded[:, wiring.features :] = False
+        rounded[np.isin(wiring.owner, (wiring.kinds == LOG).nonzero()[0])] = False  # these set a logarithm's scale
+        if not (rounded.any() and wiring.free[:, :-1].any()):
+            return wiring
+        (freed,) = self.measure(self.sample.fit([replace(wiring, free=wiring.free | rounded)], loss, 15, mu=1e-6))
+        errors = np.zeros(wiring.table.shape)
+        errors[freed.wiring.free] = np.sqrt(np.abs(freed.covariance.diagonal()))
+        doubtful = rounded & (errors > 0.02) & (np.abs(freed.wiring.table - wiring.table) > 1.8 * errors)
+        return replace(wiring, free=wiring.free | doubtful)
 
     @property
     def _tolerance(self) -> float:
@@ -101,9 +108,7 @@ class Simplifier:
         values, order = wiring.weights, np.empty(len(terms), int)
         free_costs = fitted.digit_costs + _PARITY_COST * self.signed.take(columns, mode="clip")
         costs = (free_costs, self.factor_costs.take(columns, mode="clip"))
-        count = screening.rounding_path(
-            fitted.covariance.copy(), values, self.roundings[columns], *costs, order
-        )
+        count = screening.rounding_path(fitted.covariance.copy(), values, self.roundings[columns], *costs, order)
         results = []
         for length in sorted({count, (count + 1) // 2, min(count, 1)} - {0}):
             chosen = order[:length]
@@ -134,9 +139,7 @@ class Simplifier:
         strength, terms = strength[columns == wiring.table.shape[1] - 1], (~anchors(wiring)).nonzero()[0]
         weak = [int(terms[k]) for k in np.argsort(strength, kind="stable")[:2] if strength[k] < 60]
         huge = (wiring.owner != OUTPUT) & (np.abs(wiring.table[:, -1]) > 20)
-        return weak + [
-            int(t) for t in anchors(wiring).nonzero()[0] if huge[wiring.owner == wiring.owner[t]].any()
-        ]
+        return weak + [int(t) for t in anchors(wiring).nonzero()[0] if huge[wiring.owner == wiring.owner[t]].any()]
 
 
 def _unless_a_line(before: Wiring, after: Wiring | None) -> Wiring | None:

@@ -15,9 +15,7 @@ from punn.kernels.deep import EXP, LOG, OUTPUT, POWER
 from punn.law import Draft, Parameter, named_in_order
 from punn.networks.deep import Wiring
 
-_LARGEST_LOG = (
-    120.0  # a factor beyond e^this is written (x / 10^k)^v, so that coefficients stay representable
-)
+_LARGEST_LOG = 120.0  # a factor beyond e^this is written (x / 10^k)^v, so that coefficients stay representable
 
 
 def translate(wiring: Wiring, features: Features, scale: float, hidden: Array) -> Draft:
@@ -75,7 +73,13 @@ class _Writer:
     def sum(self, owner: int, offset: float, sign: float) -> Expr:
         """The terms of a sum, each multiplied by sign·e^offset."""
         present, terms = factors(self.wiring), self.wiring.terms_of(owner).tolist()
-        terms.sort(key=lambda term: (not self.anchors[term], present[term].nonzero()[0].tolist()))
+        terms.sort(
+            key=lambda term: (
+                not self.anchors[term],
+                self.wiring.table[term, -1] < 0,
+                present[term].nonzero()[0].tolist(),
+            )
+        )
         if self.anchors[terms[0]]:
             offset = self.offsets[owner] = -self.product(terms[0], present[terms[0]])[1]
             terms = terms if sign > 0 else [*terms[1:], terms[0]]
@@ -95,9 +99,7 @@ class _Writer:
             if len(group) > 1:
                 common = np.arange(present.shape[1]) == f
                 parts, logarithm, flip = self.product(group[0], common)
-                written.append(
-                    mul(self.grouped(group, present & ~common, offset + logarithm, sign * flip), *parts)
-                )
+                written.append(mul(self.grouped(group, present & ~common, offset + logarithm, sign * flip), *parts))
             else:
                 written.append(self.term(terms[0], present[terms[0]], offset, sign))
             terms = [term for term in terms if term not in group]
@@ -109,19 +111,13 @@ class _Writer:
         if self.anchors[term]:
             return mul(number(value), *parts)
         value *= exp(min(700.0, logarithm + offset))
-        return mul(
-            self.parameter("c", value, "coefficient" if parts else "constant", scales=bool(parts)), *parts
-        )
+        return mul(self.parameter("c", value, "coefficient" if parts else "constant", scales=bool(parts)), *parts)
 
     def product(self, term: int, chosen: Array) -> tuple[list[Expr], float, float]:
         """The chosen factors of a term, and the logarithm and sign that its coefficient must take up."""
         parts, logarithm, flip = [], 0.0, 1.0
         for f in chosen.nonzero()[0]:
-            value, odd, rounded = (
-                self.wiring.table[term, f],
-                self.wiring.odd[term, f],
-                not self.wiring.free[term, f],
-            )
+            value, odd, rounded = (self.wiring.table[term, f], self.wiring.odd[term, f], not self.wiring.free[term, f])
             if f < self.count:
                 item, centre = self.features.items[f], self.features.centres[f]
                 base, low, high = item.expression, item.low, item.high
@@ -136,12 +132,8 @@ class _Writer:
                 logarithm -= value * centre
                 odd, exact = odd and item.signed, rounded and (item.kind == "wave" or self.line)
             else:
-                node = f - self.count
-                kind, low, high = (
-                    self.wiring.kinds[node],
-                    self.hidden[:, node].min(),
-                    self.hidden[:, node].max(),
-                )
+                node = int(f) - self.count
+                kind, low, high = (self.wiring.kinds[node], self.hidden[:, node].min(), self.hidden[:, node].max())
                 turned = kind == POWER and high <= 0
                 if node not in self.sums:
                     self.sums[node] = self.sum(node, 0.0, -1.0 if turned else 1.0)

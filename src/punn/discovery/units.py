@@ -35,9 +35,7 @@ def _dimensions(name: str, unit: str) -> dict[str, float]:
         return {}
     rest = _EXPONENT.sub(" ", str(unit))
     if len(str(unit)) > 100 or "**" in rest or not _NAMES_ONLY.fullmatch(rest):
-        raise InputError(
-            f"The unit {unit!r} of {name!r} is not a product of units and powers, such as kg*m/s^2."
-        )
+        raise InputError(f"The unit {unit!r} of {name!r} is not a product of units and powers, such as kg*m/s^2.")
     try:
         return dict(_registry().parse_units(unit).dimensionality)
     except Exception as error:  # pint raises many kinds
@@ -47,9 +45,7 @@ def _dimensions(name: str, unit: str) -> dict[str, float]:
 class Dimensions:
     """Each output term must have the target's dimensions, and each term of a hidden sum must have none."""
 
-    def __init__(
-        self, units: Mapping[str, str], features: Features, targets: tuple[str, ...], target: str
-    ) -> None:
+    def __init__(self, units: Mapping[str, str], features: Features, targets: tuple[str, ...], target: str) -> None:
         known = [*(column.name for column in features.columns), *targets]
         for name in units.keys() - set(known):
             raise unknown("column", name, known)
@@ -83,17 +79,10 @@ class Dimensions:
             slots, fixed = packed.slots[run, :count], packed.tables[run, :terms].copy()
             fixed.reshape(-1)[slots] = 0.0
             owners, columns = np.divmod(slots, fixed.shape[1])
-            wanted = (
-                np.outer(packed.owners[run, :terms] == OUTPUT, self.target) - fixed @ self.matrix.T
-            ).ravel()
-            system = ((np.arange(terms)[:, None] == owners)[:, None] * self.matrix[:, columns]).reshape(
-                -1, count
-            )
+            wanted = (np.outer(packed.owners[run, :terms] == OUTPUT, self.target) - fixed @ self.matrix.T).ravel()
+            system = ((np.arange(terms)[:, None] == owners)[:, None] * self.matrix[:, columns]).reshape(-1, count)
             inverse = np.linalg.pinv(system, rcond=1e-10)
-            along[run, :count, :count], offsets[run, :count] = (
-                np.eye(count) - inverse @ system,
-                inverse @ wanted,
-            )
+            along[run, :count, :count], offsets[run, :count] = (np.eye(count) - inverse @ system, inverse @ wanted)
             allowed = not (fixed[:, self.forbidden].any() or self.forbidden[columns].any())
             feasible[run] = allowed and np.allclose(system @ offsets[run, :count], wanted, atol=1e-9)
         return Constraints(along, offsets, feasible, packed.used)

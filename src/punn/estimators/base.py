@@ -36,12 +36,8 @@ class Estimator(BaseEstimator):
 
     @classmethod
     def from_model(cls, model: Model) -> Self:
-        settings = {
-            "random_state" if name == "seed" else name: value for name, value in model.settings.items()
-        }
-        if not all(
-            name in NAMES or name.startswith("train") for name in str(settings.get("trainer")).split("+")
-        ):
+        settings = {"random_state" if name == "seed" else name: value for name, value in model.settings.items()}
+        if not all(name in NAMES or name.startswith("train") for name in str(settings.get("trainer")).split("+")):
             settings.pop("trainer", None)  # an object, of which the file has only a description
         estimator = cls(**{name: value for name, value in settings.items() if name in cls._get_param_names()})
         estimator.model_, names = model, names_of(model.columns)
@@ -59,9 +55,7 @@ class Estimator(BaseEstimator):
         check_consistent_length(X, targets)
         options = self.get_params(deep=False)
         seed = options.pop("random_state")
-        seed = int(
-            seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31) if seed else 0
-        )
+        seed = int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31) if seed else 0)
         settings = Settings(network=self._network, seed=seed, **options)
         model = fit(dataset_of(X, targets.set_axis(X.index), weights, **kind), settings)
         self.model_: Model = model
@@ -75,19 +69,12 @@ class Estimator(BaseEstimator):
         model = self.fitted()
         plain = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and len(X) > 0
         if plain and X.shape[1] == self.n_features_in_ == len(model.columns) and not model.has_categories:
-            # The model checks the columns that it reads, as it reads them.
-            return (
-                X if len(model.used) == X.shape[1] or np.isfinite(X.sum()) else check_array(X),
-                RowNames(None),
-                [],
-            )
+            return X if model.used else check_array(X), RowNames(None), []  # a model checks what it reads
         if not isinstance(X, pd.DataFrame):
             X = pd.DataFrame(
                 check_array(
                     X,
-                    dtype=None
-                    if model.has_categories or self.n_features_in_ > len(model.columns)
-                    else np.float64,
+                    dtype=None if model.has_categories or self.n_features_in_ > len(model.columns) else np.float64,
                     ensure_all_finite=not model.has_categories,
                 )
             )
@@ -151,9 +138,7 @@ class Estimator(BaseEstimator):
             write_atomically(path, html)
         return html
 
-    def plot(
-        self, kind: str, X: Any = None, y: ArrayLike | None = None, ax: Any = None, **options: Any
-    ) -> Any:
+    def plot(self, kind: str, X: Any = None, y: ArrayLike | None = None, ax: Any = None, **options: Any) -> Any:
         """Draw one of the report's plots on Matplotlib axes, and return them.
 
         `kind` is "predicted", "residuals", "effect" (with `column=`) or "confusion", which need X and y,
@@ -225,9 +210,7 @@ class Classifier(ClassifierMixin, Estimator):
         """The log-odds of the second of two classes, or a score per class."""
         outputs = self._outputs(X)[1]
         if np.isnan(outputs).any():
-            raise InputError(
-                f"Row {np.isnan(outputs).any(axis=1).argmax()} cannot be classified; see the warning."
-            )
+            raise InputError(f"Row {np.isnan(outputs).any(axis=1).argmax()} cannot be classified; see the warning.")
         return outputs[:, 0] if outputs.shape[1] == 1 else outputs
 
     def predict_proba(self, X: Any) -> Array:

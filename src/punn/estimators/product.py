@@ -30,21 +30,14 @@ class _Formulas(Estimator):
     def parameters_(self) -> pd.DataFrame:
         """By name: value, std_error, low and high (95%), the estimate behind a rounded exponent, and its role."""
         columns = ["value", "std_error", "low", "high", "estimate"]
-        frame = self._by_output(
-            [[asdict(each) for each in law.parameters] for law in self.fitted().laws], "name"
-        )
+        frame = self._by_output([[asdict(each) for each in law.parameters] for law in self.fitted().laws], "name")
         return frame[[*columns, "rounded", "role"]].astype(dict.fromkeys(columns, float))
 
     def _by_output(self, records: list[list[dict[str, Any]]], index: str) -> pd.DataFrame:
         frames = [
-            pd.DataFrame(each).set_index(index, drop=index == "name") if each else pd.DataFrame()
-            for each in records
+            pd.DataFrame(each).set_index(index, drop=index == "name") if each else pd.DataFrame() for each in records
         ]
-        return (
-            frames[0]
-            if len(frames) == 1
-            else pd.concat(frames, keys=self.model_.output_names, names=["output"])
-        )
+        return frames[0] if len(frames) == 1 else pd.concat(frames, keys=self.model_.output_names, names=["output"])
 
     def to_sympy(self) -> Any:
         """Every digit, with simple exponents as rationals. With several outputs, a list."""
@@ -121,15 +114,11 @@ class ProductUnitRegressor(Regressor, _Formulas):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(
-        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, sigma: ArrayLike | None = None
-    ) -> Self:
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, sigma: ArrayLike | None = None) -> Self:
         """`sigma` gives each row's error bar, in the target's units, in place of `sample_weight`."""
         if sigma is not None and sample_weight is not None:
             raise InputError("Give sample_weight or sigma, not both.")
-        return self._fit_targets(
-            X, y, sample_weight if sigma is None else precisions(sigma), sigma is not None
-        )
+        return self._fit_targets(X, y, sample_weight if sigma is None else precisions(sigma), sigma is not None)
 
     def predict_interval(self, X: Any, level: float = 0.95) -> tuple[Array, Array]:
         """(low, high), each shaped like `predict`, that hold a new measurement with this probability."""
@@ -139,9 +128,7 @@ class ProductUnitRegressor(Regressor, _Formulas):
     @property
     def candidates_(self) -> pd.DataFrame:
         """The best formula of each size, with its validation error. A form has none."""
-        frame = self._by_output(
-            [[asdict(each) for each in law.candidates] for law in self.fitted().laws], "terms"
-        )
+        frame = self._by_output([[asdict(each) for each in law.candidates] for law in self.fitted().laws], "terms")
         return frame.rename_axis([*frame.index.names[:-1], None])
 
     @property

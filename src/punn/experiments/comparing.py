@@ -49,11 +49,8 @@ def sources_of(data: Any, y: ArrayLike | None = None, **table: Any) -> tuple[Pla
     if isinstance(data, str | Path) and str(data).endswith(".toml"):
         return read_study(Path(data))
     if isinstance(data, str | Path) and (Path(data).is_file() or "." in str(data) or str(data) == "-"):
-        options = {"targets": (), "ignored": (), "reading": {}} | table
-        return Plan(), {Path(data).stem: read_dataset(Path(data), **options)}
-    if isinstance(data, str | Path) or (
-        isinstance(data, Sequence) and all(isinstance(name, str) for name in data)
-    ):
+        return Plan(), {Path(data).stem: read_dataset(Path(data), **table)}
+    if isinstance(data, str | Path) or (isinstance(data, Sequence) and all(isinstance(name, str) for name in data)):
         names = str(data).split(",") if isinstance(data, str | Path) else data
         for name in set(names) - PAPER_PROBLEMS.keys():
             raise unknown("file or problem", name, PAPER_PROBLEMS)

@@ -52,9 +52,7 @@ class Comparison:
 
     @cached_property
     def goals(self) -> pd.DataFrame:
-        return statistics.arrivals(
-            self.runs, {trial.problem.name: trial.problem.goals for trial in self.study.trials}
-        )
+        return statistics.arrivals(self.runs, {trial.problem.name: trial.problem.goals for trial in self.study.trials})
 
     @cached_property
     def tests(self) -> pd.DataFrame:
@@ -77,9 +75,7 @@ class Comparison:
     def conclusion(self) -> str:
         return "\n".join(statistics.conclusions(self.summary, self.tests))
 
-    def plot(
-        self, ax: Any, kind: str = "evaluations", problem: str | None = None, error: str = "train_error"
-    ) -> Any:
+    def plot(self, ax: Any, kind: str = "evaluations", problem: str | None = None, error: str = "train_error") -> Any:
         """Learning curves against "evaluations", "seconds" or "epochs", or the "shares" of runs reaching each error."""
         from punn.experiments.curves import learning_curves, shares_reaching
 
@@ -95,9 +91,7 @@ class Comparison:
             "seconds": "By time",
             "shares": "Share of runs reaching each error",
         }
-        for (problem, group), sentence in zip(
-            self.summary.groupby("problem", sort=False), sentences, strict=True
-        ):
+        for (problem, group), sentence in zip(self.summary.groupby("problem", sort=False), sentences, strict=True):
             rows: list[list[Any]] = [
                 ["trainer", "train error", "test error", "median test", "failed", "evaluations", "seconds"]
             ]
@@ -113,16 +107,9 @@ class Comparison:
                 ]
                 for r in group.itertuples()
             ]
-            pictures = [
-                (title, partial(self.plot, kind=kind, problem=problem)) for kind, title in titles.items()
-            ]
+            pictures = [(title, partial(self.plot, kind=kind, problem=problem)) for kind, title in titles.items()]
             sections.append(
-                Section(
-                    f"{problem}: means of {self.study.runs} runs, with 95% t-intervals",
-                    [sentence],
-                    rows,
-                    pictures,
-                )
+                Section(f"{problem}: means of {self.study.runs} runs, with 95% t-intervals", [sentence], rows, pictures)
             )
             rows = [["trainer", "goal", "success", "min", "mean", "max"]] + [
                 [
@@ -137,9 +124,9 @@ class Comparison:
                 .sort_values("goal", ascending=False, kind="stable")
                 .itertuples()
             ]
-            sections += [
-                Section(f"{problem}: epochs to each goal, over the runs that reached it", rows=rows)
-            ] * (len(rows) > 1)
+            sections += [Section(f"{problem}: epochs to each goal, over the runs that reached it", rows=rows)] * (
+                len(rows) > 1
+            )
         return sections
 
     def write(

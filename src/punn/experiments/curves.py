@@ -15,18 +15,14 @@ def _style(place: int) -> dict[str, object]:
     return {"color": colormaps["tab10"](place % 10), "linestyle": ("-", "--", ":")[place // 10 % 3]}
 
 
-def learning_curves(
-    ax: Axes, curves: pd.DataFrame, against: str = "evaluations", error: str = "train_error"
-) -> Axes:
+def learning_curves(ax: Axes, curves: pd.DataFrame, against: str = "evaluations", error: str = "train_error") -> Axes:
     """Each trainer's median over its runs, in a band from the first to the third quartile."""
     ax.set(xscale="linear" if against == "epochs" else "log", yscale="log")
     for place, (trainer, own) in enumerate(curves.groupby("trainer", sort=False)):
         runs = [(run[against].to_numpy(), run[error].to_numpy()) for _, run in own.groupby("run")]
         first, last = max(np.median([x[0] for x, _ in runs]), 1e-6), max(own[against].max(), 1e-6)
         grid = np.linspace(0, last, 200) if against == "epochs" else np.geomspace(first, last, 120)
-        errors = np.array([y[(np.searchsorted(x, grid, "right") - 1).clip(0)] for x, y in runs]).clip(
-            _FLOOR, 1e12
-        )
+        errors = np.array([y[(np.searchsorted(x, grid, "right") - 1).clip(0)] for x, y in runs]).clip(_FLOOR, 1e12)
         low, middle, high = np.quantile(errors, [0.25, 0.5, 0.75], axis=0)
         ax.fill_between(grid, low, high, color=_style(place)["color"], alpha=0.15, linewidth=0)
         ax.plot(grid, middle, label=str(trainer), **_style(place))  # type: ignore[arg-type]

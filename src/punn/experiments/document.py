@@ -4,6 +4,7 @@ import io
 import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -28,16 +29,14 @@ class Section:
 
 def plus_minus(mean: float, half_width: float, digits: int = 3) -> str:
     return figure(float(mean), digits) + (
-        f" ± {figure(float(half_width), 2)}" if half_width == half_width else ""
+        f" ± {figure(float(half_width), 2 + (half_width >= 99.5))}" if half_width == half_width else ""
     )
 
 
 def as_text(sections: Sequence[Section]) -> str:
     blocks = []
     for section in sections:
-        parts = [aligned(section.rows)] * bool(section.rows) + [
-            textwrap.fill(text, 100) for text in section.text
-        ]
+        parts = [aligned(section.rows)] * bool(section.rows) + [textwrap.fill(text, 100) for text in section.text]
         blocks += ["\n".join([section.title, *parts])] * bool(parts)
     return printable("\n\n".join(blocks))
 
@@ -51,32 +50,24 @@ def as_latex(sections: Sequence[Section]) -> str:
         if section.rows:
             head, *body = (" & ".join(map(cell, row)) + r" \\" for row in section.rows)
             columns = "l" * len(section.rows[0])
-            opening = [
-                r"\begin{table}",
-                rf"\caption{{{cell(section.title)}}}",
-                rf"\begin{{tabular}}{{{columns}}}",
-            ]
+            opening = [r"\begin{table}", rf"\caption{{{cell(section.title)}}}", rf"\begin{{tabular}}{{{columns}}}"]
             tables.append(
-                "\n".join(
-                    [*opening, r"\hline", head, r"\hline", *body, r"\hline", r"\end{tabular}", r"\end{table}"]
-                )
+                "\n".join([*opening, r"\hline", head, r"\hline", *body, r"\hline", r"\end{tabular}", r"\end{table}"])
             )
     return "\n\n".join(tables) + "\n"
 
 
-def write_documents(
-    folder: Path, title: str, sections: Sequence[Section], tables: dict[str, pd.DataFrame]
-) -> None:
+def write_documents(folder: Path, title: str, sections: Sequence[Section], tables: dict[str, pd.DataFrame]) -> None:
     from punn.report.drawing import picture, rendered
 
     for name, frame in tables.items():
         write_csv(frame, text := io.StringIO())
         write_atomically(folder / f"{name}.csv", text.getvalue())
     write_atomically(folder / "tables.tex", as_latex(sections))
-    drawn = [(section, [(name, picture(draw)) for name, draw in section.pictures]) for section in sections]
-    write_atomically(
-        folder / "report.html", rendered("study.html", title=title, sections=drawn, version=__version__)
-    )
+    (folder / "figures").mkdir(exist_ok=True)
+    paths = (folder / "figures" / f"{number}.png" for number in count(1))
+    drawn = [(section, [(name, picture(draw, next(paths))) for name, draw in section.pictures]) for section in sections]
+    write_atomically(folder / "report.html", rendered("study.html", title=title, sections=drawn, version=__version__))
 
 
-OUTPUTS = ("runs.csv", "summary.csv", "goals.csv", "tests.csv", "tables.tex", "report.html")
+OUTPUTS = ("runs.csv", "summary.csv", "goals.csv", "tests.csv", "tables.tex", "report.html", "figures")

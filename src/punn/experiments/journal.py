@@ -23,17 +23,10 @@ class Journal:
         if (folder / _STUDY).exists():
             self._resume(folder)
         elif taken := [name for name in (_JOURNAL, *outputs) if (folder / name).exists()]:
-            raise InputError(
-                f"{folder} already has a {taken[0]} that is not from this study. Choose another folder."
-            )
+            raise InputError(f"{folder} already has a {taken[0]} that is not from this study. Choose another folder.")
         else:
             trials = [f"{trial.label} on {trial.problem.name}" for trial in study.trials]
-            about = {
-                "fingerprint": study.fingerprint,
-                "runs": study.runs,
-                "seed": study.seed,
-                "trials": trials,
-            }
+            about = {"fingerprint": study.fingerprint, "runs": study.runs, "seed": study.seed, "trials": trials}
             write_atomically(folder / _STUDY, json.dumps(about, indent=1) + "\n")
 
     def _resume(self, folder: Path) -> None:

@@ -53,9 +53,7 @@ class Plan:
             tuple(checks.positive_number("A goal", goal) for goal in self.goals),
         )
         problems = [
-            replace(p, goals=goals or p.goals)
-            for name, data in sources.items()
-            for p in self._problems(name, data)
+            replace(p, goals=goals or p.goals) for name, data in sources.items() for p in self._problems(name, data)
         ]
         if len({problem.name for problem in problems}) < len(problems) or not problems:
             raise InputError("A study needs at least one problem, and no network twice.")
@@ -102,27 +100,17 @@ class Plan:
 def _network(spec: str | Network, inputs: int, outputs: int) -> Network:
     if isinstance(spec, Network):
         network = spec
-    elif not (match := _NETWORK.fullmatch(str(spec))) or (
-        match[1] != "mlp" and ("-" in (match[2] or "") or match[3])
-    ):
-        raise InputError(
-            f"A network is written like product:5, deep:2, mlp:15 or mlp:20-10:logistic, not {spec!r}."
-        )
+    elif not (match := _NETWORK.fullmatch(str(spec))) or (match[1] != "mlp" and ("-" in (match[2] or "") or match[3])):
+        raise InputError(f"A network is written like product:5, deep:2, mlp:15 or mlp:20-10:logistic, not {spec!r}.")
     elif match[1] == "mlp":
-        network = SumNetwork(
-            inputs, tuple(map(int, (match[2] or "10").split("-"))), outputs, match[3] or "tanh"
-        )
+        network = SumNetwork(inputs, tuple(map(int, (match[2] or "10").split("-"))), outputs, match[3] or "tanh")
     else:
         hidden = int(match[2] or 3)
         network = (
-            ProductNetwork(inputs, hidden, outputs)
-            if match[1] == "product"
-            else DeepProductNetwork(inputs, hidden)
+            ProductNetwork(inputs, hidden, outputs) if match[1] == "product" else DeepProductNetwork(inputs, hidden)
         )
     if (network.inputs, network.outputs) != (inputs, outputs):
-        raise InputError(
-            f"The data have {inputs} input(s) and {outputs} target(s), which {spec} does not fit."
-        )
+        raise InputError(f"The data have {inputs} input(s) and {outputs} target(s), which {spec} does not fit.")
     return network
 
 
@@ -130,9 +118,7 @@ def _labelled(trainers: Sequence[TrainerSpec] | Mapping[str, TrainerSpec]) -> di
     if isinstance(trainers, Mapping):
         entries = [(label, _trainer(spec)[1]) for label, spec in trainers.items()]
     else:
-        entries = [
-            _trainer(spec) for spec in (trainers.split(",") if isinstance(trainers, str) else trainers)
-        ]
+        entries = [_trainer(spec) for spec in (trainers.split(",") if isinstance(trainers, str) else trainers)]
     labels = [label for label, _ in entries]
     if not labels or len(set(labels)) < len(labels):
         raise InputError("Give at least one trainer, and a label of its own to each that appears twice.")
@@ -151,9 +137,7 @@ def _trainer(spec: TrainerSpec) -> tuple[str, Trainer]:
     try:
         return spec.strip(), resolve(name, tomllib.loads("\n".join(assignments)))
     except tomllib.TOMLDecodeError:
-        raise InputError(
-            f"A trainer's settings are written like pso:particles=20:inertia=0.9, not {spec!r}."
-        ) from None
+        raise InputError(f"A trainer's settings are written like pso:particles=20:inertia=0.9, not {spec!r}.") from None
 
 
 class TableEntry(msgspec.Struct, forbid_unknown_fields=True):
@@ -181,27 +165,23 @@ class StudyFile(msgspec.Struct, forbid_unknown_fields=True):
 def read_study(path: Path) -> tuple[Plan, dict[str, Dataset | None]]:
     """Files are found relative to the study's own."""
     try:
-        content = msgspec.structs.asdict(
-            msgspec.convert(tomllib.loads(path.read_text("utf-8-sig")), StudyFile)
-        )
+        content = msgspec.structs.asdict(msgspec.convert(tomllib.loads(path.read_text("utf-8-sig")), StudyFile))
     except (ValueError, msgspec.ValidationError, RecursionError) as error:
         raise InputError(f"{path} is not a valid study: {error}.") from None
     sources: dict[str, Dataset | None] = {}
     for entry in content.pop("problems"):
-        table = (
-            None if entry in list(PAPER_PROBLEMS) else TableEntry(entry) if isinstance(entry, str) else entry
-        )
+        table = None if entry in list(PAPER_PROBLEMS) else TableEntry(entry) if isinstance(entry, str) else entry
         name = entry if table is None else table.name or Path(table.file).stem
         if name in sources:
             raise InputError(f"Two problems are called {name!r}. Give one a name of its own.")
-        sources[name] = table and read_dataset(
-            path.parent / table.file, table.target, table.ignore, table.read
+        sources[name] = (
+            read_dataset(path.parent / table.file, table.target, table.ignore, table.read) if table else None
         )
     return Plan(**content), sources
 
 
 def read_dataset(
-    path: Path, targets: str | Sequence[str], ignored: Sequence[str], reading: Mapping[str, Any]
+    path: Path, targets: str | Sequence[str] = (), ignored: Sequence[str] = (), reading: Mapping[str, Any] = {}
 ) -> Dataset:
     from punn.tables import ReadOptions, Table
     from punn.tables.selecting import Roles, select

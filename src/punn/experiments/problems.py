@@ -156,30 +156,13 @@ PAPER_PROBLEMS = {
             epochs=500,
         ),
         Problem(
-            "cubic",
-            Sampled(cubic, 1, 50),
-            ProductNetwork(1, 2, initial_range=0.95),
-            0.5,
-            _LEVELS,
-            True,
-            epochs=500,
+            "cubic", Sampled(cubic, 1, 50), ProductNetwork(1, 2, initial_range=0.95), 0.5, _LEVELS, True, epochs=500
         ),
         Problem(
-            "henon",
-            Sampled(henon, 2, 200),
-            ProductNetwork(2, 5, initial_range=0.875),
-            0.5,
-            _LEVELS,
-            True,
-            epochs=500,
+            "henon", Sampled(henon, 2, 200), ProductNetwork(2, 5, initial_range=0.875), 0.5, _LEVELS, True, epochs=500
         ),
         Problem(
-            "sine",
-            sine_rows(),
-            SumNetwork(1, (15,), activation="logistic"),
-            goals=(0.1,),
-            stop_at=0.1,
-            epochs=2000,
+            "sine", sine_rows(), SumNetwork(1, (15,), activation="logistic"), goals=(0.1,), stop_at=0.1, epochs=2000
         ),
     )
 }

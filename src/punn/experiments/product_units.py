@@ -1,9 +1,9 @@
-"""The experiments of Ismail and Engelbrecht, "Global optimization algorithms for training product unit neural networks"."""
+"""Ismail and Engelbrecht's "Global optimization algorithms for training product unit neural networks"."""
 
 from dataclasses import replace
 from functools import partial
 from itertools import product
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -20,11 +20,7 @@ TITLE = "Global optimisers for product units: a reproduction"
 RUNS = 30
 
 _SWARM_EVALUATIONS = 25_000
-_PROBLEMS = {
-    "quadratic": (1.0, 1.5, 50, 0.01),
-    "cubic": (1.0, 1.0, 50, 0.01),
-    "henon": (0.1, 0.1, 100, 0.005),
-}
+_PROBLEMS = {"quadratic": (1.0, 1.5, 50, 0.01), "cubic": (1.0, 1.0, 50, 0.01), "henon": (0.1, 0.1, 100, 0.005)}
 _DESCENT_RANGES = {"cube": (0.1, 0.5, 1.0), "parity": (0.1, 0.5, 1.0, 2.0)}
 _SUM_SIZES = (2, 5, 10)
 _SOLVED = 0.001  # below the cube's other two minima
@@ -44,9 +40,7 @@ def _paper_trials() -> list[Trial]:
             Trial(problem, "pso", swarm, budget),
             Trial(problem, "ga", trainers.Genetic(population, 0.7, mutation, 4.0), budget),
             Trial(problem, "leapfrog", leapfrog, budget),
-            Trial(
-                problem, "random", trainers.RandomSearch(5.0, around_best=False), budget, selects_on_test=True
-            ),
+            Trial(problem, "random", trainers.RandomSearch(5.0, around_best=False), budget, selects_on_test=True),
             Trial(problem, "pso+leapfrog", trainers.Chain([swarm, leapfrog]), budget),
             Trial(problem, "auto", trainers.Auto(), {"evaluations": _SWARM_EVALUATIONS}),
         ]
@@ -56,17 +50,12 @@ def _paper_trials() -> list[Trial]:
 def _descent_trials() -> list[Trial]:
     bits = np.array(list(product([-1.0, 1.0], repeat=6)))
     parity = bits.prod(axis=1, keepdims=True)
-    setups: dict[str, Any] = {
-        "cube": (_CUBE, 1, 500),
-        "parity": (Fixed(Split(bits, parity, bits, parity)), 6, 1000),
-    }
+    setups: dict[str, Any] = {"cube": (_CUBE, 1, 500), "parity": (Fixed(Split(bits, parity, bits, parity)), 6, 1000)}
     trials = []
     for name, (source, inputs, epochs) in setups.items():
         for reach in _DESCENT_RANGES[name]:
             network = ProductNetwork(inputs, 1, hidden_bias=False, output_bias=False, initial_range=reach)
-            problem = Problem(
-                f"{name} from ±{reach:g}", source, network, 0.5, (_SOLVED,), stop_at=_SOLVED / 10
-            )
+            problem = Problem(f"{name} from ±{reach:g}", source, network, 0.5, (_SOLVED,), stop_at=_SOLVED / 10)
             trials.append(Trial(problem, "gd", trainers.GradientDescent(rate=0.1), {"epochs": epochs}))
     return trials
 
@@ -79,15 +68,9 @@ def _future_trials() -> list[Trial]:
         networks = {"product": paper.network} | {
             f"sum-{size}": SumNetwork(paper.network.inputs, (size,)) for size in _SUM_SIZES
         }
-        for (kind, network), (where, reach) in product(
-            networks.items(), {"inside": None, "beyond": 2.0}.items()
-        ):
-            problem = replace(
-                paper,
-                name=f"{name} {kind} {where}",
-                network=network,
-                source=replace(paper.source, reach=reach),
-            )  # type: ignore[type-var]
+        for (kind, network), (where, reach) in product(networks.items(), {"inside": None, "beyond": 2.0}.items()):
+            source = replace(cast(Sampled, paper.source), reach=reach)
+            problem = replace(paper, name=f"{name} {kind} {where}", network=network, source=source)
             trials.append(Trial(problem, "auto", trainers.Auto(), {"evaluations": 300}))
     return trials
 
@@ -110,9 +93,7 @@ def _errors(comparison: Comparison) -> Section:
     for r in comparison.summary[comparison.summary.problem.isin(_PROBLEMS)].itertuples():
         rows.append([r.problem, r.trainer])
         measured = (r.train_mean, r.train_interval), (r.test_mean, r.test_interval)
-        for published, own in zip(
-            PRODUCT_UNIT_ERRORS.get((r.trainer, r.problem), (None, None)), measured, strict=True
-        ):
+        for published, own in zip(PRODUCT_UNIT_ERRORS.get((r.trainer, r.problem), (None, None)), measured, strict=True):
             rows[-1] += [published and plus_minus(*published), plus_minus(*own), verdict(published, own)]
     notes = [
         "E is half the mean squared error, after 500 epochs. A cell is reproduced when the 95% intervals overlap and "
@@ -126,14 +107,8 @@ def _epochs(comparison: Comparison) -> Section:
     rows: list[list[Any]] = [["problem", "trainer", "level", "published", "measured", "runs arriving", ""]]
     for r in comparison.goals[comparison.goals.problem.isin(_PROBLEMS)].itertuples():
         own, known = (r.mean_epochs, r.epochs_interval), PRODUCT_UNIT_EPOCHS.get((r.trainer, r.problem))
-        published = known and known.get(r.goal)
-        mark = (
-            verdict(published, own)
-            if published or not known
-            else "not reproduced"
-            if r.reached
-            else "reproduced"
-        )
+        published = known[r.goal] if known else None
+        mark = verdict(published, own) if published or not known else "not reproduced" if r.reached else "reproduced"
         rows.append(
             [
                 r.problem,
@@ -165,7 +140,8 @@ def _descent(comparison: Comparison) -> Section:
         [r.problem, f"{r.reached} of {comparison.study.runs}"] for r in goals.itertuples()
     ]
     notes = [
-        f"One unit, no biases, rate 0.1; solved means E < {_SOLVED}. Descent fails from small weights on z³ and on 6-bit parity."
+        f"One unit, no biases, rate 0.1; solved means E < {_SOLVED}. "
+        "Descent fails from small weights on z³ and on 6-bit parity."
     ]
     surface = [("The error surface of z³, with its local minima", partial(_surface, comparison.study.seed))]
     return Section("Gradient descent on product units", notes, rows, surface)
@@ -184,9 +160,7 @@ def _surface(seed: int, ax: Any) -> None:
     def error(weight: Any) -> Any:
         return (weight**2 * square - 2 * weight * overlap + (Y**2).mean()) / 2
 
-    filled = ax.contourf(
-        exponents, weights, np.log10(error(weights[:, None]).clip(1e-3, 10)), 16, cmap="viridis"
-    )
+    filled = ax.contourf(exponents, weights, np.log10(error(weights[:, None]).clip(1e-3, 10)), 16, cmap="viridis")
     ax.figure.colorbar(filled, label="log₁₀ E", format="%.0f", ticks=[-3, -2, -1, 0, 1])
     best = error(overlap / square)
     lowest = 1 + ((best[1:-1] < best[:-2]) & (best[1:-1] < best[2:])).nonzero()[0]
@@ -204,9 +178,7 @@ def _future_work(comparison: Comparison) -> Section:
             name, kind, _ = trial.problem.name.split()
             inside, beyond = summary.loc[trial.problem.name], summary.loc[f"{name} {kind} beyond"]
             measures = (figure(value, 2) for value in (inside.test_median, beyond.test_median))
-            rows.append(
-                [name, kind, str(trial.problem.network.size), *measures, f"{1000 * inside.seconds:.1f}"]
-            )
+            rows.append([name, kind, str(trial.problem.network.size), *measures, f"{1000 * inside.seconds:.1f}"])
     notes = [
         "Median errors with the default trainer and 300 evaluations; sum-5 has 5 tanh units. Beyond the range, each "
         "input's size is 1 to 2. These targets are polynomials, which product units represent exactly."

@@ -60,6 +60,4 @@ def verdict(published: Interval | None, measured: Interval) -> str:
     if published is None:
         return ""
     slack = published[1] + (measured[1] if measured[1] == measured[1] else 0.0)
-    return near(
-        measured[0] - published[0], slack if published[0] / 3 <= measured[0] <= 3 * published[0] else -1.0
-    )
+    return near(measured[0] - published[0], slack if published[0] / 3 <= measured[0] <= 3 * published[0] else -1.0)

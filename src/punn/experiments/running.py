@@ -24,9 +24,7 @@ def run_study(
 ) -> list[Record]:
     study = journal.study
     pieces = study.pieces(journal.records)
-    for records in (
-        _on_cluster(study, pieces, scheduler) if scheduler else _here(study, pieces, thread_count(n_jobs))
-    ):
+    for records in _on_cluster(study, pieces, scheduler) if scheduler else _here(study, pieces, thread_count(n_jobs)):
         journal.add(records)
         if progress:
             progress(len(journal.records), len(study.trials) * study.runs)

@@ -76,14 +76,10 @@ def _read_spect(path: Path) -> tuple[Array, Array]:
 
 def study(runs: int, seed: int, spect: Split | None) -> Study:
     heart = (
-        [Problem("spect", Fixed(spect), SumNetwork(22, (6,)), goals=(0.1,), stop_at=0.1, epochs=1000)]
-        if spect
-        else []
+        [Problem("spect", Fixed(spect), SumNetwork(22, (6,)), goals=(0.1,), stop_at=0.1, epochs=1000)] if spect else []
     )
     problems = [*heart, _SINE, *_OTHER_READINGS]
-    trials = [
-        Trial(p, name, trainer, {"epochs": p.epochs}) for p in problems for name, trainer in _METHODS.items()
-    ]
+    trials = [Trial(p, name, trainer, {"epochs": p.epochs}) for p in problems for name, trainer in _METHODS.items()]
     return Study(trials, runs, seed, keeps_weights=True)
 
 
@@ -92,9 +88,7 @@ def sections(comparison: Comparison) -> list[Section]:
     results = []
     if "spect" in problems:
         rows = _table(comparison, "spect", "spect")
-        for row, accuracy in zip(
-            rows, ["test accuracy", *_accuracies(comparison, problems["spect"])], strict=True
-        ):
+        for row, accuracy in zip(rows, ["test accuracy", *_accuracies(comparison, problems["spect"])], strict=True):
             row.append(accuracy)
         note = (
             "The published success rates cannot be counts out of 100. They may be test accuracies, so those are shown "
@@ -112,15 +106,11 @@ def sections(comparison: Comparison) -> list[Section]:
     ]
     results.append(
         Section(
-            "Table 2: sin(x)·cos(3x), 1-15-1, epochs to MSE ≤ 0.1",
-            [note],
-            _table(comparison, "sine", "sine"),
-            pictures,
+            "Table 2: sin(x)·cos(3x), 1-15-1, epochs to MSE ≤ 0.1", [note], _table(comparison, "sine", "sine"), pictures
         )
     )
     return results + [
-        Section(f"Table 2 read otherwise: {p.name}", rows=_table(comparison, p.name, "sine"))
-        for p in _OTHER_READINGS
+        Section(f"Table 2 read otherwise: {p.name}", rows=_table(comparison, p.name, "sine")) for p in _OTHER_READINGS
     ]
 
 
@@ -131,16 +121,7 @@ def _table(comparison: Comparison, problem: str, published_as: str) -> list[list
     seconds = comparison.summary[comparison.summary.problem == problem].set_index("trainer").seconds
     for r in comparison.goals[comparison.goals.problem == problem].itertuples():
         own = f"{r.min_epochs:.0f} / {r.max_epochs:.0f} / {r.mean_epochs:.1f}" if r.reached else "fails"
-        row = [
-            r.trainer,
-            None,
-            own,
-            "",
-            None,
-            f"{r.success_rate:.0%}",
-            "",
-            figure(1000 * seconds[r.trainer], 2),
-        ]
+        row = [r.trainer, None, own, "", None, f"{r.success_rate:.0%}", "", figure(1000 * seconds[r.trainer], 2)]
         if r.trainer in _PAPER_NAMES:
             epochs, success = SPECTRAL[published_as, r.trainer]
             row[:2] = (
@@ -154,9 +135,7 @@ def _table(comparison: Comparison, problem: str, published_as: str) -> list[list
 
 
 def _weights(comparison: Comparison, problem: str, trainer: str) -> Array:
-    return np.array(
-        [r["weights"] for r in comparison.records if (r["problem"], r["trainer"]) == (problem, trainer)]
-    )
+    return np.array([r["weights"] for r in comparison.records if (r["problem"], r["trainer"]) == (problem, trainer)])
 
 
 def _accuracies(comparison: Comparison, problem: Problem) -> list[str]:

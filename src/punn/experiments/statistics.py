@@ -28,27 +28,18 @@ def errors_of(runs: pd.DataFrame, column: str) -> Array:
 
 
 def _failed(runs: pd.DataFrame) -> int:
-    return int(
-        (runs.stop_reason.str.match("failed|diverged") | ~np.isfinite(errors_of(runs, "train_error"))).sum()
-    )
+    return int((runs.stop_reason.str.match("failed|diverged") | ~np.isfinite(errors_of(runs, "train_error"))).sum())
 
 
 def summary(runs: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for (problem, trainer), group in runs.groupby(["problem", "trainer"], sort=False):
-        row: dict[str, Any] = {
-            "problem": problem,
-            "trainer": trainer,
-            "runs": len(group),
-            "failed": _failed(group),
-        }
+        row: dict[str, Any] = {"problem": problem, "trainer": trainer, "runs": len(group), "failed": _failed(group)}
         for part in ("train", "test"):
             errors = errors_of(group, f"{part}_error")
             row[f"{part}_mean"], row[f"{part}_interval"] = mean_interval(errors)
             row[f"{part}_median"] = np.median(errors)
-        rows.append(
-            row | {name: group[name].astype(float).mean() for name in ("epochs", "evaluations", "seconds")}
-        )
+        rows.append(row | {name: group[name].astype(float).mean() for name in ("epochs", "evaluations", "seconds")})
     return pd.DataFrame(rows)
 
 
@@ -82,14 +73,10 @@ def paired_tests(runs: pd.DataFrame) -> pd.DataFrame:
             ranks = pd.Series(np.abs(gaps)).rank()
             ahead, behind = (first, second) if (ranks * np.sign(gaps)).sum() <= 0 else (second, first)
             wins = int((logs[ahead] < logs[behind] - 1e-9).sum())
-            pairs.append(
-                (problem, ahead, behind, wins, float(wilcoxon(gaps).pvalue) if len(gaps) > 1 else 1.0)
-            )
+            pairs.append((problem, ahead, behind, wins, float(wilcoxon(gaps).pvalue) if len(gaps) > 1 else 1.0))
         for pair, corrected in zip(pairs, holm(np.array([pair[-1] for pair in pairs])), strict=True):
             rows.append((*pair, corrected, corrected < SIGNIFICANCE))
-    return pd.DataFrame(
-        rows, columns=["problem", "ahead", "behind", "wins", "p_value", "p_corrected", "significant"]
-    )
+    return pd.DataFrame(rows, columns=["problem", "ahead", "behind", "wins", "p_value", "p_corrected", "significant"])
 
 
 def holm(p_values: Array) -> Array:
@@ -116,9 +103,8 @@ def conclusions(table: pd.DataFrame, tests: pd.DataFrame) -> list[str]:
             if np.isfinite(group.test_median.min())
             else f"On {problem}, no trainer has a finite median test error."
         )
-        text += (
-            f" It beats {listed(beaten, 20)} (paired Wilcoxon tests, Holm-corrected p < {SIGNIFICANCE})."
-            * bool(beaten)
+        text += f" It beats {listed(beaten, 20)} (paired Wilcoxon tests, Holm-corrected p < {SIGNIFICANCE})." * bool(
+            beaten
         )
         text += f" {count} runs cannot tell it from {listed(level, 20)}." * bool(level)
         failures = [f"{row.failed} of {row.trainer}" for row in group.itertuples() if row.failed]

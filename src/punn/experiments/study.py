@@ -33,9 +33,7 @@ class Trial:
     @property
     def identity(self) -> str:
         trainer = (
-            repr(self.trainer)
-            if is_dataclass(self.trainer)
-            else f"{type(self.trainer).__name__}{vars(self.trainer)}"
+            repr(self.trainer) if is_dataclass(self.trainer) else f"{type(self.trainer).__name__}{vars(self.trainer)}"
         )
         problem = replace(self.problem, source=self.problem.source.identity)  # type: ignore[arg-type]
         return repr((problem, self.label, trainer, sorted(self.options.items()), self.selects_on_test))
@@ -127,10 +125,7 @@ class Study:
             "seconds": result.seconds,
             "stop_reason": str(result.stop_reason),
             **arrivals,
-            "curve": {
-                "epochs": kept.tolist(),
-                **{name: values[kept].tolist() for name, values in curves.items()},
-            },
+            "curve": {"epochs": kept.tolist(), **{name: values[kept].tolist() for name, values in curves.items()}},
             **({"weights": result.weights.tolist()} if self.keeps_weights else {}),
         }
 

@@ -19,9 +19,7 @@ class _Printer(Printer):
         return f"pow({self(base)}, {self(exponent)})", ATOM
 
     def level(self, name: str, level: str) -> str:
-        literal = "".join(
-            chr(b) if chr(b).isalnum() and b < 128 or b == 32 else f"\\{b:03o}" for b in level.encode()
-        )
+        literal = "".join(chr(b) if (chr(b).isalnum() and b < 128) or b == 32 else f"\\{b:03o}" for b in level.encode())
         return f'(double)(strcmp({self.name(name)}, "{literal}") == 0)'
 
 
@@ -32,12 +30,7 @@ def write(model: Model) -> str:
     arguments = ", ".join(("const char *" if c.levels else "double ") + names[c.name] for c in model.columns)
     body = [f"    (void){names[c.name]};" for c in model.columns if c.name not in model.used]
     body += [f"    const double {name} = {text(expression)};" for name, expression in steps]
-    lines = [
-        *description(model, names, "//"),
-        "#include <math.h>",
-        *["#include <string.h>"] * model.has_categories,
-        "",
-    ]
+    lines = [*description(model, names, "//"), "#include <math.h>", *["#include <string.h>"] * model.has_categories, ""]
     if len(outputs) == 1 and not model.classes:
         lines += [f"double predict({arguments})", "{", *body, f"    return {text(outputs[0])};", "}"]
     else:

@@ -26,9 +26,7 @@ class _Printer(Printer):
 
     def level(self, name: str, level: str) -> str:
         if len(level) > _MAX_TEXT or not level.isprintable():
-            raise InputError(
-                f"A level of {name!r} is too long for an Excel formula, or has control characters."
-            )
+            raise InputError(f"A level of {name!r} is too long for an Excel formula, or has control characters.")
         return f'IF(EXACT({self.name(name)},"{level.replace(chr(34), 2 * chr(34))}"),1,0)'
 
 
@@ -64,8 +62,6 @@ def instructions(model: Model) -> str:
     formulas, first = _formulas(model)
     inputs = listed([f"{c.name!r} in {_cell(c.place)}" for c in model.columns if c.name in model.used], 30)
     where = (
-        "into row 2"
-        if first is None
-        else f"at {_cell(first)}: they fill {len(formulas)} cells, with the result last"
+        "into row 2" if first is None else f"at {_cell(first)}: they fill {len(formulas)} cells, with the result last"
     )
     return f"Paste {where}, and fill down." + (f" It reads {inputs}." if inputs else "")

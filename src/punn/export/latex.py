@@ -7,8 +7,42 @@ from punn.formula.expression import Expr, simple_fraction
 from punn.formula.printing import ATOM, POWER, PRODUCT, Piece, Printer
 from punn.model import Model
 
-_GREEK = """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi
-psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega""".split()
+_GREEK = [
+    "alpha",
+    "beta",
+    "gamma",
+    "delta",
+    "epsilon",
+    "zeta",
+    "eta",
+    "theta",
+    "iota",
+    "kappa",
+    "lambda",
+    "mu",
+    "nu",
+    "xi",
+    "pi",
+    "rho",
+    "sigma",
+    "tau",
+    "upsilon",
+    "phi",
+    "chi",
+    "psi",
+    "omega",
+    "Gamma",
+    "Delta",
+    "Theta",
+    "Lambda",
+    "Xi",
+    "Pi",
+    "Sigma",
+    "Upsilon",
+    "Phi",
+    "Psi",
+    "Omega",
+]
 _SYMBOLS = {
     **{letter: "\\" + letter for letter in "#$%&_{} "},
     **{
@@ -27,9 +61,7 @@ _SYMBOLS = {
 
 def _letter(letter: str) -> str:
     words = unicodedata.name(letter, "").replace("LAMDA", "LAMBDA").split()
-    greek = (
-        (words[-1].capitalize() if letter.isupper() else words[-1].lower()) if words[:1] == ["GREEK"] else ""
-    )
+    greek = (words[-1].capitalize() if letter.isupper() else words[-1].lower()) if words[:1] == ["GREEK"] else ""
     if greek in _GREEK:
         return f"\\{greek}{{}}"
     if letter in _SYMBOLS or not letter.isprintable():
@@ -68,13 +100,9 @@ class LatexPrinter(Printer):
 
     def fraction(self, above: list[Expr], below: list[Expr]) -> str:
         def side(factors: list[Expr], alone: bool) -> str:
-            texts = [
-                self(factor) if alone and len(factors) == 1 else self.tight(factor, PRODUCT)
-                for factor in factors
-            ]
+            texts = [self(factor) if alone and len(factors) == 1 else self.tight(factor, PRODUCT) for factor in factors]
             return "".join(
-                (r" \cdot " if text[0].isdigit() else self.times) * bool(k) + text
-                for k, text in enumerate(texts)
+                (r" \cdot " if text[0].isdigit() else self.times) * bool(k) + text for k, text in enumerate(texts)
             )
 
         return rf"\frac{{{side(above, True)}}}{{{side(below, True)}}}" if below else side(above, False)
@@ -90,14 +118,8 @@ def write(model: Model) -> str:
     text.steps = {name: f"h_{{{name[1:].replace('_', ',')}}}" for name, _ in steps}
     lines = [(text.steps[name], text(expression)) for name, expression in steps]
     lines += zip(
-        map(text.name, model.output_names),
-        map(text, [law.short for law in model.laws] or outputs),
-        strict=True,
+        map(text.name, model.output_names), map(text, [law.short for law in model.laws] or outputs), strict=True
     )
     if len(lines) == 1:
         return "{} = {}\n".format(*lines[0])
-    return (
-        "\\begin{aligned}\n"
-        + " \\\\\n".join(f"{left} &= {right}" for left, right in lines)
-        + "\n\\end{aligned}\n"
-    )
+    return "\\begin{aligned}\n" + " \\\\\n".join(f"{left} &= {right}" for left, right in lines) + "\n\\end{aligned}\n"

@@ -62,16 +62,12 @@ class _Graph:
     def table(self, expressions: tuple[Expr, ...]) -> str:
         """A column for each, even for a constant."""
         shape = self.node("Shape", self.value(leaf("input", next(iter(self.places)))))
-        return self.node(
-            "Concat", *(self.node("Expand", self.value(each), shape) for each in expressions), axis=1
-        )
+        return self.node("Concat", *(self.node("Expand", self.value(each), shape) for each in expressions), axis=1)
 
     def layer(self, signals: str, layer: Layer) -> str:
         weights = np.array(layer.weights)
         total = self.node(
-            "Add",
-            self.node("MatMul", signals, self.constant(weights[:, :-1].T)),
-            self.constant(weights[:, -1]),
+            "Add", self.node("MatMul", signals, self.constant(weights[:, :-1].T)), self.constant(weights[:, -1])
         )
         return (
             total
@@ -85,17 +81,14 @@ def write(model: Model) -> bytes:
     if model.network:
         features, members = graph.table(model.network.features), model.network.members
         total = reduce(
-            lambda a, b: graph.node("Add", a, b),
-            (reduce(graph.layer, layers, features) for layers in members),
+            lambda a, b: graph.node("Add", a, b), (reduce(graph.layer, layers, features) for layers in members)
         )
         result = graph.node("Div", total, graph.constant(float(len(members))))
     else:
         result = graph.table(model.program.outputs)
     nodes = [*graph.nodes, helper.make_node("Identity", [result], ["Y"])]
     ends = [("X", len(model.columns)), ("Y", len(model.output_names))]
-    source, sink = (
-        [helper.make_tensor_value_info(name, TensorProto.DOUBLE, ["rows", width])] for name, width in ends
-    )
+    source, sink = ([helper.make_tensor_value_info(name, TensorProto.DOUBLE, ["rows", width])] for name, width in ends)
     proto = helper.make_model(
         helper.make_graph(nodes, "punn", source, sink, graph.constants),
         producer_name="punn",

@@ -28,14 +28,10 @@ def description(model: Model, names: dict[str, str], comment: str) -> list[str]:
     ]
     for column in model.columns:
         span = (
-            "one of " + ", ".join(map(quoted, column.levels))
-            if column.levels
-            else f"{column.low:g} to {column.high:g}"
+            "one of " + ", ".join(map(quoted, column.levels)) if column.levels else f"{column.low:g} to {column.high:g}"
         )
         label = "" if names[column.name] == column.name else f" ({quoted(column.name)})"
-        lines.append(
-            f"  {names[column.name]}{label}: {span}{'' if column.name in model.used else ' (not used)'}"
-        )
+        lines.append(f"  {names[column.name]}{label}: {span}{'' if column.name in model.used else ' (not used)'}")
     if model.classes:
         lines += [
             f"Classes: {', '.join(map(quoted, model.classes))}",

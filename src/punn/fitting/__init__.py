@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Protocol
+from typing import Any, Protocol
 
 import msgspec
 import numpy as np
@@ -33,11 +33,14 @@ def fit(data: Dataset, settings: Settings, tell: Callable[[str], object] | None 
     settings.check(classify=bool(data.classes))
     watch = Watch(settings.time_limit, tell)
     learner, held = _learner(data, settings, watch), _held_out(data, settings)
-    model = learner.choose((~held).nonzero()[0])
-    held_scores = scores(model, data.take(held), "held_out_") if held.any() else {}
-    if held.any():
+    first = learner.choose((~held).nonzero()[0])
+
+    def finish() -> tuple[Model, dict[str, dict[str, Any]]]:
+        held_scores = scores(first, data.take(held), "held_out_") if held.any() else {}
         model = learner.refit()
-    both = {name: held_scores.get(name, {}) | each for name, each in scores(model, data).items()}
+        return model, {name: held_scores.get(name, {}) | each for name, each in scores(model, data).items()}
+
+    model, both = watch.insist(finish)
     warnings = [*data.notices, *model.warnings, *doubts(both, len(data.classes))]
     if watch.ended:
         cause = "The time limit ended" if watch.ended == "time" else "An interruption ended"
@@ -81,5 +84,5 @@ def _held_out(data: Dataset, settings: Settings) -> Array:
         ordered = shuffled[np.argsort(key[shuffled], kind="stable")]
         held[ordered[((np.arange(count) + rng.random()) * len(data) / count).astype(int)]] = True
     if data.classes:  # a class must be seen to be learnt
-        held &= data.Y[~held].any(axis=0)[data.Y.argmax(axis=1)]
+        held &= data.Y[~held].sum(axis=0)[data.Y.argmax(axis=1)] > 0
     return held

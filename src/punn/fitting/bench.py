@@ -61,19 +61,12 @@ class Bench:
     finished: tuple[Network, Result] | None = None  # the last run that was not cut short, to fall back on
 
     @classmethod
-    def of(
-        cls, data: Dataset, X: Array, Y: Array, rng: np.random.Generator, watch: Watch, threads: int
-    ) -> "Bench":
+    def of(cls, data: Dataset, X: Array, Y: Array, rng: np.random.Generator, watch: Watch, threads: int) -> "Bench":
         Y, loss = (Y[:, 1:] if len(data.classes) == 2 else Y), Loss("classes") if data.classes else SQUARED
         return cls(X, Y, data.weights / data.weights.mean(), loss, rng, watch, threads)
 
     def objective(self, network: Network, rows: Array, decay: Array | None = None) -> NetworkObjective:
-        parts = {
-            "loss": self.loss,
-            "row_weights": self.weights[rows],
-            "decay": decay,
-            "threads": self.threads,
-        }
+        parts = {"loss": self.loss, "row_weights": self.weights[rows], "decay": decay, "threads": self.threads}
         return NetworkObjective(network, self.X[rows], self.Y[rows], **parts)  # type: ignore[arg-type]
 
     def train(
@@ -107,28 +100,18 @@ class Bench:
         rows = self.rng.permutation(rows)
         if self.loss.error == "classes":
             rows = rows[np.argsort(self.Y[rows] @ np.arange(1, self.Y.shape[1] + 1), kind="stable")]
-        places, count = (
-            np.arange(len(rows)) % _FOLDS,
-            1 if len(rows) > _ROWS_FOR_ONE_FOLD else min(_FOLDS, len(rows)),
-        )
+        places, count = (np.arange(len(rows)) % _FOLDS, 1 if len(rows) > _ROWS_FOR_ONE_FOLD else min(_FOLDS, len(rows)))
         return [(rows[places != k], rows[places == k]) for k in range(count)]
 
     def cross_validate(
         self, network: Network, folds: Sequence[tuple[Array, Array]], fit: Callable[[Array], Array]
     ) -> float:
         """The mean loss on each fold of the weights that `fit` finds without it."""
-        losses = [
-            self.objective(network, held).losses(fit(rest)[None], np.arange(1))[0] for rest, held in folds
-        ]
+        losses = [self.objective(network, held).losses(fit(rest)[None], np.arange(1))[0] for rest, held in folds]
         return float(np.nan_to_num(np.mean(losses), nan=np.inf, posinf=np.inf))
 
     def choose_decay(
-        self,
-        network: Network,
-        folds: Sequence[tuple[Array, Array]],
-        decayed: Array,
-        start: float = 0.5,
-        **options: Any,
+        self, network: Network, folds: Sequence[tuple[Array, Array]], decayed: Array, start: float = 0.5, **options: Any
     ) -> tuple[float, float]:
         """Walk from `start` along the decays while the cross-validated loss falls. Returns (loss, decay)."""
         trainer, epochs = descent_for(network)
@@ -151,10 +134,8 @@ class Bench:
 
 def history_of(results: Sequence[Result], scale: float) -> tuple[tuple[int, float], ...]:
     """The learning curve of runs that followed one another."""
-    history, before = [], 0
+    history, before = list[tuple[int, float]](), 0
     for result in results:
-        history += zip(
-            (result.evaluation_history + before).tolist(), (result.history * scale).tolist(), strict=True
-        )
+        history += zip((result.evaluation_history + before).tolist(), (result.history * scale).tolist(), strict=True)
         before += result.evaluations
     return tuple(point for point in history if np.isfinite(point[1]))

@@ -27,25 +27,21 @@ def independent_columns(data: Dataset) -> tuple[list[int], list[str]]:
         values, discrete = X[:, place], bool(column.levels) or (column.low, column.high) == (0, 1)
         if discrete and np.array_equal(values, values.round()):
             _, first, codes = np.unique(data.X[:, place], return_index=True, return_inverse=True)
-            pattern = first[codes]
+            pattern = first[codes].astype(float)
         else:
             pattern = data.X[:, place] / max(-column.low, column.high)
         parents = [twins[key]] if (key := pattern.astype(np.float32).tobytes()) in twins else []
         if not parents and not column.levels and (column.low > 0 or column.high < 0):
             parents = powers.explain(place, np.log(np.abs(values)))
         if parents:
-            relation = (
-                "repeats, up to a power and a factor," if len(parents) == 1 else "is a product of powers of"
-            )
+            relation = "repeats, up to a power and a factor," if len(parents) == 1 else "is a product of powers of"
             warnings.append(f"Left out {names[place]}: it {relation} {listed([names[k] for k in parents])}.")
             continue
         twins[key] = place
         kept.append(place)
         if not column.levels and (parents := sums.explain(place, values)):
             others = listed([names[k] for k in parents])
-            warnings.append(
-                f"{names[place]} is a linear function of {others}, so other formulas fit just as well."
-            )
+            warnings.append(f"{names[place]} is a linear function of {others}, so other formulas fit just as well.")
     return kept, warnings
 
 

@@ -44,12 +44,8 @@ class FormObjective(Objective):
         self.floor = 1e-31 * (1.0 if loss.error == "relative" else rows.size**2)
 
     def descend(self, starts: Array, steps: int, tolerance: float, watch: Watch) -> list[Result]:
-        loop = Loop(
-            Runs(self, len(starts), bounds=self.shape.bounds), Budget(evaluations=steps), on_epoch=watch.check
-        )
-        loop.run(
-            LevenbergMarquardt(decrease=0.2, increase=4.0, min_gradient=0.0, tolerance=tolerance), starts
-        )
+        loop = Loop(Runs(self, len(starts), bounds=self.shape.bounds), Budget(evaluations=steps), on_epoch=watch.check)
+        loop.run(LevenbergMarquardt(mu=1e-3, decrease=0.2, increase=4.0, min_gradient=0.0, tolerance=tolerance), starts)
         return loop.results()
 
     def losses(self, weights: Array, which: Array) -> Array:
@@ -58,19 +54,12 @@ class FormObjective(Objective):
             parts = self.shape.linear_parts(self.rows.X, np.where(linear, 0.0, trial))
             offset, terms = parts[:, 0], parts[:, 1:]
             # Linearised at the target, which needs no start; then, for other losses, at the better of two fits.
-            values = self._solved(
-                offset, terms, np.zeros(terms.shape[:2]), np.tile(self.rows.y, (len(trial), 1))
-            )
+            values = self._solved(offset, terms, np.zeros(terms.shape[:2]), np.tile(self.rows.y, (len(trial), 1)))
             if self.loss != SQUARED:
-                fresh, given = (
-                    self._misses(offset + _mix(each, terms))[0] for each in (values, trial[:, linear])
-                )
+                fresh, given = (self._misses(offset + _mix(each, terms))[0] for each in (values, trial[:, linear]))
                 values = np.where((given < fresh)[:, None], trial[:, linear], values)
             trial[:, linear] = values = self._solved(offset, terms, values, offset + _mix(values, terms))
-            weights[which], losses[which] = (
-                trial,
-                self._misses(offset + _mix(values, terms))[0] / self.divisor,
-            )
+            weights[which], losses[which] = (trial, self._misses(offset + _mix(values, terms))[0] / self.divisor)
         return losses
 
     def gauss_newton(self, weights: Array, which: Array, below: Array, out: Quadratic) -> Array:
@@ -79,9 +68,7 @@ class FormObjective(Objective):
         if len(better):
             parts = self.shape.jacobian(self.rows.X, weights[better])
             _, rho, root = self._misses(np.ascontiguousarray(parts[:, 0]))
-            out.slope[better], out.curvature[better] = _normal_equations(
-                np.nan_to_num(parts[:, 1:]), root, rho
-            )
+            out.slope[better], out.curvature[better] = _normal_equations(np.nan_to_num(parts[:, 1:]), root, rho)
         return losses
 
     def stiffness(self, weights: Array, model: Quadratic) -> Array:
@@ -89,19 +76,13 @@ class FormObjective(Objective):
 
     def _misses(self, predictions: Array) -> tuple[Array, Array, Array]:
         rho, root = np.empty((2, *predictions.shape))
-        return (
-            row_losses(self.loss.code, predictions, self.rows.y, np.sqrt(self.rows.weights), rho, root),
-            rho,
-            root,
-        )
+        return (row_losses(self.loss.code, predictions, self.rows.y, np.sqrt(self.rows.weights), rho, root), rho, root)
 
     def _solved(self, offset: Array, terms: Array, values: Array, around: Array) -> Array:
         """One Gauss-Newton step of the linear parameters. Those that it takes past a bound stay there."""
         low, high = (end[self.shape.linear] for end in self.shape.bounds)
         _, rho, root = self._misses(around)
-        slope, curvature = _normal_equations(
-            terms, root, rho + root * (offset + _mix(values, terms) - around)
-        )
+        slope, curvature = _normal_equations(terms, root, rho + root * (offset + _mix(values, terms) - around))
         damping, step = np.zeros(values.shape), np.empty(values.shape)
         for _ in range(1 + len(low)):
             damped_steps(np.arange(len(values)), curvature, slope, damping, step)
@@ -119,6 +100,4 @@ def _mix(values: Array, rows: Array) -> Array:
 
 def _normal_equations(slopes: Array, root: Array, rho: Array) -> tuple[Array, Array]:
     weighted = slopes * root[:, None]
-    return np.einsum("bkr,br->bk", weighted, rho, order="C"), np.einsum(
-        "bkr,bjr->bkj", weighted, weighted, order="C"
-    )
+    return np.einsum("bkr,br->bk", weighted, rho, order="C"), np.einsum("bkr,bjr->bkj", weighted, weighted, order="C")

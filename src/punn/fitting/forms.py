@@ -66,34 +66,20 @@ class FormFitter:
     @property
     def warnings(self) -> list[str]:
         held = zip(self.shape.names, self.values, *self.shape.bounds, strict=True)
-        warnings = [
-            f"{name} is at its bound, so its interval is only a guide."
-            for name, x, *ends in held
-            if x in ends
-        ]
-        unused = {
-            c.name.lower(): c.name
-            for c in self.rows.columns
-            if c.name not in input_names(self.shape.expression)
-        }
+        warnings = [f"{name} is at its bound, so its interval is only a guide." for name, x, *ends in held if x in ends]
+        unused = {c.name.lower(): c.name for c in self.rows.columns if c.name not in input_names(self.shape.expression)}
         alike = [(name, unused[name.lower()]) for name in self.shape.names if name.lower() in unused]
-        return warnings + [
-            f"{name!r} was fitted as a parameter. The column is {column!r}." for name, column in alike
-        ]
+        return warnings + [f"{name!r} was fitted as a parameter. The column is {column!r}." for name, column in alike]
 
     def _fit(self, rows: Observations) -> None:
         fits = [self._fit_with(error, rows) for error in self.noise.errors]
-        self.values, noise, self.loss, self.history = min(fits, key=lambda fit: fit[1].deviance)
+        self.values, _, self.loss, self.history = min(fits, key=lambda fit: fit[1].deviance)
         if not np.isfinite(predictions := self.shape.jacobian(rows.X, self.values[None])[0, 0]).all():
             row = zip(rows.columns, rows.X[np.isfinite(predictions).argmin()], strict=True)
-            where = ", ".join(
-                f"{c.name} = {x:g}" for c, x in row if c.name in input_names(self.shape.expression)
-            )
+            where = ", ".join(f"{c.name} = {x:g}" for c, x in row if c.name in input_names(self.shape.expression))
             raise InputError(f"The form has no value at {where}, whatever parameters were tried.")
 
-    def _fit_with(
-        self, error: Error, rows: Observations
-    ) -> tuple[Array, Noise, Loss, list[tuple[int, float]]]:
+    def _fit_with(self, error: Error, rows: Observations) -> tuple[Array, Noise, Loss, list[tuple[int, float]]]:
         """Many draws, a descent from the best of them, and then turns of fitting and measuring the noise."""
         loss, draws = self.noise.start(error), self._draws(rows)
         few = FormObjective(self.shape, rows.take(slice(_DRAW_ROWS)), Loss(error))
@@ -101,7 +87,7 @@ class FormFitter:
         starts = np.vstack(
             [self.values.reshape(-1, draws.shape[1]), draws[order[: max(2, round(_STARTS * self.effort))]]]
         )
-        best, history = starts[:1], []
+        best, history = starts[:1], list[tuple[int, float]]()
         with self.watch.stoppable():
             results = FormObjective(self.shape, rows.take(slice(_START_ROWS)), loss).descend(
                 starts, 80, 1e-6, self.watch
@@ -111,9 +97,7 @@ class FormFitter:
             for _ in range(30):
                 (result,) = FormObjective(self.shape, rows, loss).descend(best, 2000, 1e-14, self.watch)
                 best = result.weights[None]
-                history = history or list(
-                    zip(result.evaluation_history.tolist(), result.history.tolist(), strict=True)
-                )
+                history = history or list(zip(result.evaluation_history.tolist(), result.history.tolist(), strict=True))
                 if settled(loss, wanted := self._judged(best[0], rows, error).loss, 0.01):
                     break
                 loss = wanted
@@ -145,18 +129,13 @@ class FormFitter:
         count = 1 if shape.linear.all() else max(100, round(_DRAWS * self.effort))
         size, used = (count, len(shape.names)), input_names(shape.expression)
         X = rows.X[:_START_ROWS, [k for k, column in enumerate(rows.columns) if column.name in used]]
-        sizes = np.abs(
-            [*np.median(np.abs(X), axis=0), *X.std(axis=0), rows.size, *leaves("number", shape.expression)]
-        )
+        sizes = np.abs([*np.median(np.abs(X), axis=0), *X.std(axis=0), rows.size, *leaves("number", shape.expression)])
         logs = np.log(sizes[sizes > 0])
         mixes = sum(
-            rng.choice(logs, size) * rng.choice(powers, size)
-            for powers in ([1, 1, -1, -1, 0, 2, -2], [0, 0, 0, 1, -1])
+            rng.choice(logs, size) * rng.choice(powers, size) for powers in ([1, 1, -1, -1, 0, 2, -2], [0, 0, 0, 1, -1])
         )
         draws = np.exp(np.clip(mixes + rng.normal(size=size) * rng.choice([0.3, 1.5, 3], size), -600, 600))
-        in_powers = leaves(
-            "parameter", *(part.args[1] for part in walk(shape.expression) if part.op == "pow")
-        )
+        in_powers = leaves("parameter", *(part.args[1] for part in walk(shape.expression) if part.op == "pow"))
         as_power = np.isin(shape.names, in_powers) & (rng.random(size) < 0.9)
         draws = np.where(as_power, np.abs(1.5 * rng.normal(size=size)), draws) * rng.choice([1, 1, -1], size)
         low, high = shape.bounds
@@ -166,9 +145,7 @@ class FormFitter:
         return np.where((low <= draws) & (draws <= high), draws, np.where(np.isnan(inside), mirrored, inside))
 
 
-def _checked_bounds(
-    bounds: Mapping[str, Sequence[float | None]], names: Sequence[str]
-) -> tuple[Array, Array]:
+def _checked_bounds(bounds: Mapping[str, Sequence[float | None]], names: Sequence[str]) -> tuple[Array, Array]:
     low, high = np.full(len(names), -np.inf), np.full(len(names), np.inf)
     for name, ends in bounds.items():
         if name not in names:
@@ -180,7 +157,5 @@ def _checked_bounds(
         except (TypeError, ValueError):
             raise InputError(f"The bounds of {name} must be (low, high), each a number or None.") from None
         if not low[place] < high[place]:
-            raise InputError(
-                f"The lower bound of {name} must be below its upper one. To fix it, write the number."
-            )
+            raise InputError(f"The lower bound of {name} must be below its upper one. To fix it, write the number.")
     return low, high

@@ -39,9 +39,7 @@ class LawLearner:
                 noise = replace(noise, errors=("absolute",))
             if settings.form is not None:
                 self.fitters.append(
-                    FormFitter(
-                        settings.form, settings.bounds or {}, target, rows, noise, rng, watch, settings.effort
-                    )
+                    FormFitter(settings.form, settings.bounds or {}, target, rows, noise, rng, watch, settings.effort)
                 )
                 continue
             if not usable:
@@ -67,12 +65,8 @@ class LawLearner:
     def choose(self, rows: Array) -> Model:
         for fitter in self.fitters:
             fitter.choose(rows)
-        if len(rows) == len(self.data):
-            return self.refit()
         drafts = [fitter.draft for fitter in self.fitters]
-        return Model(
-            self.data.columns, self.data.targets, laws=tuple(Law(d.expression, d.parameters) for d in drafts)
-        )
+        return Model(self.data.columns, self.data.targets, laws=tuple(Law(d.expression, d.parameters) for d in drafts))
 
     def refit(self) -> Model:
         data, laws, notes, warnings = self.data, [], [], list(self.warnings)
@@ -85,12 +79,7 @@ class LawLearner:
             warnings += [subject + text for text in (*fitter.warnings, *_doubts(law, data))]
         history = tuple((count, loss) for count, loss in self.fitters[0].history if np.isfinite(loss))
         return Model(
-            data.columns,
-            data.targets,
-            laws=tuple(laws),
-            notes=tuple(notes),
-            warnings=tuple(warnings),
-            history=history,
+            data.columns, data.targets, laws=tuple(laws), notes=tuple(notes), warnings=tuple(warnings), history=history
         )
 
 

@@ -25,7 +25,8 @@ from punn.watch import Watch
 _LADDER = ((4,), (10,), (10, 8), (16, 12))  # sizes tried in turn, while each does clearly better
 _WIDE_LADDER = ((16,), (64,))  # for inputs too many for a second-order trainer
 _NAMED_TRAINER_SIZE = (15,)
-_CHOOSING_ROWS, _MOST_MEMBERS, _BAYES_EPOCHS = 10_000, 8, 120
+_CHOOSING_ROWS, _REFITTING_ROWS = 10_000, 100_000
+_MOST_MEMBERS, _BAYES_EPOCHS = 8, 120
 _WORK = 1.8e11  # multiplications for the members of an average, about three seconds' worth
 
 
@@ -46,35 +47,35 @@ class MLPLearner:
         if not self.features:
             raise InputError("No input varies, so there is nothing to fit.")
         X, *self.input_scaling = standardised(Evaluator(self.features, data.columns)(data.X).T, data.weights)
-        Y, *self.output_scaling = (data.Y, 0.0, 1.0) if data.classes else standardised(data.Y, data.weights)
+        self.output_scaling: list[Array]
+        Y, *self.output_scaling = (
+            (data.Y, np.zeros(1), np.ones(1)) if data.classes else standardised(data.Y, data.weights)
+        )
         self.bench = Bench.of(data, X, Y, generator(settings.seed, 1), watch, thread_count(settings.n_jobs))
         self.loss_unit = float(np.mean(np.minimum(self.output_scaling[1], 1e150) ** 2))
         self.epochs = None if settings.epochs is None else whole_number("epochs", settings.epochs)
         self.goal = settings.goal / self.loss_unit
         self.trainer = None if settings.trainer == "auto" else resolve(settings.trainer)
+        self.named = self.trainer is not None and not isinstance(self.trainer, BayesianRegularisation)
         self.stopping_rows = np.empty(0, int)
 
     def choose(self, rows: Array) -> Model:
-        self.share = 1.0 if len(rows) == len(self.data) else 0.8  # of the epochs; the refit gets the rest
-        if self.trainer and not isinstance(self.trainer, BayesianRegularisation):
-            self.trained = self._by_named_trainer(rows)
-        else:
-            some = self.bench.rng.permutation(rows)[:_CHOOSING_ROWS]
-            self.trained = self._multiplied(self._sized(some), some)
-            if len(some) < len(rows) == len(self.data):
-                return self.refit()
+        some = rows if self.named else self.bench.rng.permutation(rows)[:_CHOOSING_ROWS]
+        self.share = 1.0 if len(some) == len(self.data) else 0.8  # of the epochs; the refit gets the rest
+        self.trained = self._by_named_trainer(some) if self.named else self._multiplied(self._sized(some), some)
         return self._model()
 
     def refit(self) -> Model:
         trained, rows = self.trained, np.setdiff1d(np.arange(len(self.data)), self.stopping_rows)
-        if self.trainer and not isinstance(self.trainer, BayesianRegularisation):
+        if self.share == 1 or self.watch.ended:
+            return self._model()
+        if self.named:
             results = self._descend(trained.network, rows, trained.weights, 0.2)
             trained.weights = results[0].weights[None]
         else:
-            share = 0.25 * min(1.0, max(0.2, _CHOOSING_ROWS / len(rows)))
-            results, trained.weights = self._regularised(
-                trained.network, rows, trained.weights, trained.decay, share
-            )
+            rows = self.bench.rng.permutation(rows)[:_REFITTING_ROWS]
+            share = 0.2 * min(1.0, max(0.3, _CHOOSING_ROWS / len(rows)))
+            results, trained.weights = self._regularised(trained.network, rows, trained.weights, trained.decay, share)
         trained.stages.append(results[0])
         return self._model()
 
@@ -88,15 +89,11 @@ class MLPLearner:
 
     @property
     def _size_is_ours(self) -> bool:
-        return (
-            isinstance(self.settings.hidden_layer_sizes, str) and self.settings.hidden_layer_sizes == "auto"
-        )
+        return isinstance(self.settings.hidden_layer_sizes, str) and self.settings.hidden_layer_sizes == "auto"
 
     def _by_named_trainer(self, rows: Array) -> _Trained:
         """One run, stopped early on a share of the rows as fitnet does, unless there is a goal to reach."""
-        network = self._network(
-            _NAMED_TRAINER_SIZE if self._size_is_ours else self.settings.hidden_layer_sizes
-        )
+        network = self._network(_NAMED_TRAINER_SIZE if self._size_is_ours else self.settings.hidden_layer_sizes)
         if not self.goal and len(rows) >= 20:
             self.stopping_rows = self.bench.rng.permutation(rows)[: round(0.15 * len(rows))]
         results = self._descend(network, np.setdiff1d(rows, self.stopping_rows), 1, self.share)
@@ -123,24 +120,15 @@ class MLPLearner:
             if self.data.classes or network.size > FEW_WEIGHTS:
                 score, decay = self.bench.choose_decay(network, folds, _decayed(network), best.decay or 0.5)
             elif len(ladder) > 1:
-                score, decay = (
-                    float(np.mean([self._loss_of_an_average(network, *fold) for fold in folds[:3]])),
-                    None,
-                )
+                score, decay = (float(np.mean([self._loss_of_an_average(network, *fold) for fold in folds[:3]])), None)
             else:
                 break
-            needed = (
-                0.99 if 2 * network.size <= len(rows) * network.outputs else 0.5
-            )  # few rows flatter a large one
+            needed = 0.99 if 2 * network.size <= len(rows) * network.outputs else 0.5  # few rows flatter a large one
             if network is ladder[0] or (score < needed * lowest and not self.watch.ended):
                 best, lowest, misses = _Trained(network, decay), score, 0
             else:
                 misses += 1
-            if (
-                self.watch.ended
-                or lowest < 1e-10
-                or misses >= (1 if len(rows) < 50 or self.data.classes else 2)
-            ):
+            if self.watch.ended or lowest < 1e-10 or misses >= (1 if len(rows) < 50 or self.data.classes else 2):
                 break
         return best
 
@@ -200,20 +188,14 @@ class MLPLearner:
 
     def _model(self) -> Model:
         data, trained = self.data, self.trained
-        ensemble = Ensemble(
-            tuple(self.features), tuple(self._unscaled(weights) for weights in trained.weights)
-        )
-        if len(self.stopping_rows) or (self.trainer and not isinstance(self.trainer, BayesianRegularisation)):
+        ensemble = Ensemble(tuple(self.features), tuple(self._unscaled(weights) for weights in trained.weights))
+        if self.named:
             method = f"the trainer {self.settings.trainer}" + (
                 ", stopped early by validation" if len(self.stopping_rows) else ""
             )
         else:
-            method = (
-                "Bayesian regularisation" if trained.decay is None else f"a weight decay of {trained.decay:g}"
-            )
-        subject = (
-            f"The mean of {len(trained.weights)} networks" if len(trained.weights) > 1 else "One network"
-        )
+            method = "Bayesian regularisation" if trained.decay is None else f"a weight decay of {trained.decay:g}"
+        subject = f"The mean of {len(trained.weights)} networks" if len(trained.weights) > 1 else "One network"
         constant = [f"Left out {c.name!r}: it is constant." for c in data.columns if c.low == c.high]
         return Model(
             data.columns,

@@ -57,10 +57,11 @@ class ProductClassLearner:
             else:
                 misses += 1
         self.chosen.fit(some)
-        return self.refit() if len(rows) == len(self.data) else self._model()
+        return self._model()
 
     def refit(self) -> Model:
-        self.chosen.fit(np.arange(len(self.data)))
+        if not self.watch.ended:
+            self.chosen.fit(np.arange(len(self.data)))
         return self._model()
 
     def _model(self) -> Model:
@@ -94,6 +95,7 @@ class _Scores:
     bench: Bench
     settings: Settings
     decayed: Array
+    description: str
     bounds: tuple[Array, Array] | None = None
     starts = 1
     decay = 0.5
@@ -116,23 +118,17 @@ class _Scores:
 
     def fit(self, rows: Array) -> None:
         self.stages.append(
-            self.best_run(
-                rows, self.stages[-1].weights[None] if self.stages else 3 * self.starts, self.bounds
-            )
+            self.best_run(rows, self.stages[-1].weights[None] if self.stages else 3 * self.starts, self.bounds)
         )
 
 
 class _Line(_Scores):
     description = "Linear scores, since product units did not validate clearly better"
 
-    def __init__(
-        self, data: Dataset, settings: Settings, shared: tuple[np.random.Generator, Watch, int]
-    ) -> None:
+    def __init__(self, data: Dataset, settings: Settings, shared: tuple[np.random.Generator, Watch, int]) -> None:
         self.features, self.settings, self.stages = numeric_features(data, every_level=False), settings, []
         self.taken = [column.name for column in data.columns]
-        X, self.means, self.spreads = standardised(
-            Evaluator(self.features, data.columns)(data.X).T, data.weights
-        )
+        X, self.means, self.spreads = standardised(Evaluator(self.features, data.columns)(data.X).T, data.weights)
         self.bench = Bench.of(data, X, data.Y, *shared)
         self.network = SumNetwork(len(self.features), (), self.bench.Y.shape[1])
         self.decayed = np.tile([*np.ones(len(self.features)), 1e-4], self.network.outputs)
@@ -149,11 +145,7 @@ class _Products(_Scores):
     """Inputs are divided by their typical size. One with zeros but no negative values enters shifted."""
 
     def __init__(
-        self,
-        data: Dataset,
-        usable: list[int],
-        settings: Settings,
-        shared: tuple[np.random.Generator, Watch, int],
+        self, data: Dataset, usable: list[int], settings: Settings, shared: tuple[np.random.Generator, Watch, int]
     ) -> None:
         items = features_of(data.X, data.columns, usable, waves=False, shifts=True).items
         self.items = [
@@ -170,9 +162,7 @@ class _Products(_Scores):
 
     def with_units(self, count: int) -> "_Products":
         result = copy(self)
-        result.network = network = ProductNetwork(
-            len(self.items), count, self.bench.Y.shape[1], False, True, 1.5
-        )
+        result.network = network = ProductNetwork(len(self.items), count, self.bench.Y.shape[1], False, True, 1.5)
         result.stages, result.decay, result.starts = [], 0.02, max(2, round(_STARTS * self.settings.effort))
         result.decayed, low, high = (
             np.ones(network.size),
@@ -213,19 +203,14 @@ class _Products(_Scores):
         parameters: list[Parameter] = []
         units = [self._unit(row, parameters) for row in exponents]
         scales = np.exp(-(exponents * np.log(self.sizes)).sum(axis=1))
-        return [
-            _weighted_sum([row[-1], *(row[:-1] * scales)], [ONE, *units], parameters, self.taken)
-            for row in last
-        ]
+        return [_weighted_sum([row[-1], *(row[:-1] * scales)], [ONE, *units], parameters, self.taken) for row in last]
 
     def _unit(self, exponents: Array, parameters: list[Parameter]) -> Expr:
         """The real part of the product. A negative input to a fractional power turns its phase."""
 
         def parameter(letter: str, value: float) -> Expr:
             parameters.append(
-                Parameter(
-                    f"{letter}{len(parameters)}", float(value), "exponent" if letter == "a" else "factor"
-                )
+                Parameter(f"{letter}{len(parameters)}", float(value), "exponent" if letter == "a" else "factor")
             )
             return leaf("parameter", parameters[-1].name)
 
@@ -245,9 +230,7 @@ class _Products(_Scores):
         return mul(*factors, call("cos", mul(number(pi / 2), add(*turns))) if turns else ONE)
 
 
-def _weighted_sum(
-    values: list[float], units: list[Expr], parameters: list[Parameter], taken: list[str]
-) -> Draft:
+def _weighted_sum(values: list[float], units: list[Expr], parameters: list[Parameter], taken: list[str]) -> Draft:
     coefficients = [
         Parameter(f"c{k}", float(value), "coefficient" if k else "constant") for k, value in enumerate(values)
     ]

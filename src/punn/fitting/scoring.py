@@ -18,10 +18,7 @@ def scores(model: Model, data: Dataset, prefix: str = "") -> dict[str, dict[str,
         if model.classes:
             each = [_classification(model.probabilities(outputs).argmax(axis=1), data)]
         else:
-            each = [
-                _regression(got, wanted, data.weights)
-                for got, wanted in zip(outputs.T, data.Y.T, strict=True)
-            ]
+            each = [_regression(got, wanted, data.weights) for got, wanted in zip(outputs.T, data.Y.T, strict=True)]
     return {
         target: {prefix + name: value for name, value in (values | {"rows": len(data)}).items()}
         for target, values in zip(model.targets, each, strict=True)
@@ -61,10 +58,7 @@ def doubts(by_target: dict[str, dict[str, Any]], classes: int) -> list[str]:
     measure, trivial = ("balanced_accuracy", 1 / classes + 0.01) if classes else ("r2", 0.01)
     warnings = []
     for target, each in by_target.items():
-        judges = [
-            each[measure],
-            *([each[f"held_out_{measure}"]] if each.get("held_out_rows", 0) >= 5 else []),
-        ]
+        judges = [each[measure], *([each[f"held_out_{measure}"]] if each.get("held_out_rows", 0) >= 5 else [])]
         if any(score is not None and score < trivial for score in judges):
             baseline = "guessing" if classes else "its mean"
             warnings.append(f"This fit predicts {target!r} no better than {baseline} does.")

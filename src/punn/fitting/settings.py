@@ -65,8 +65,7 @@ class Settings:
             self._refuse(_NETWORK_ONLY, "a product-unit network")
             self._refuse(_FORMULA_ONLY[1:] if classify else (), "classification")
             self._refuse(
-                ("bounds",) if self.form is None else _SEARCH_ONLY,
-                "a search" if self.form is None else "a form",
+                ("bounds",) if self.form is None else _SEARCH_ONLY, "a search" if self.form is None else "a form"
             )
 
     def changed(self) -> dict[str, Any]:

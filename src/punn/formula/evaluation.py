@@ -36,12 +36,14 @@ class Evaluator:
         self._numbers: dict[float, int] = {}
         self._registers: dict[Expr, int] = {}
         self._lines: list[tuple[int, int, int, int]] = []
+        self._terms: list[tuple[int, int]] = []
         self._height = 0
         for name, expression in steps:
             self._registers[leaf("step", name)] = self._register(expression)
         for place, expression in enumerate(outputs):
             self._lines.append((machine.STORE, self._register(expression), place, 0))
         self._instructions, self._outputs = np.array(self._lines, np.int64).reshape(-1, 4), len(outputs)
+        self._term_table = np.array(self._terms, np.int64).reshape(-1, 2)
         self._constants = np.array([list(self._numbers)])
         self._ranges = np.array([(column.low, column.high) for column in columns], float).reshape(-1, 2)
 
@@ -49,9 +51,7 @@ class Evaluator:
         """Shape (outputs, rows), or (vectors, outputs, rows) for a batch of parameter vectors."""
         return self.with_outside(X, parameters, threads)[0]
 
-    def with_outside(
-        self, X: Array, parameters: Array | None = None, threads: int = 1
-    ) -> tuple[Array, Array]:
+    def with_outside(self, X: Array, parameters: Array | None = None, threads: int = 1) -> tuple[Array, Array]:
         """The outputs, and which rows have an input in use that is outside its column's range."""
         scalars = self._constants
         if parameters is not None:
@@ -61,19 +61,16 @@ class Evaluator:
         table.flags.writeable = False  # one array type, so one compilation
         inputs = (
             self._instructions,
+            self._term_table,
             scalars,
             table,
             (1, rows) if by_column else (X.shape[1], 1),
             self._ranges,
         )
         results, outside = np.empty((len(scalars), self._outputs, rows)), np.zeros(rows, bool)
-        if threads > 1 and rows * len(self._instructions) * len(scalars) > WORTH_A_THREAD:
+        if threads > 1 and rows * (len(self._lines) + len(self._terms)) * len(scalars) > WORTH_A_THREAD:
             cuts = [rows * k // threads for k in range(threads + 1)]
-            spread(
-                lambda k: machine.execute(*inputs, cuts[k], cuts[k + 1], results, outside),
-                range(threads),
-                threads,
-            )
+            spread(lambda k: machine.execute(*inputs, cuts[k], cuts[k + 1], results, outside), range(threads), threads)
         else:
             machine.execute(*inputs, 0, rows, results, outside)
         return results[0] if parameters is None else results, outside
@@ -108,13 +105,12 @@ class Evaluator:
 
     def _sum(self, terms: Sequence[Expr]) -> int:
         parts = [(self._register(rest), self._scalar(scale)) for scale, rest in map(split_scale, terms)]
-        total = self._emit(machine.SCALE, *parts[0])
-        self._lines += [(machine.ADD_SCALED, total, *part) for part in parts[1:]]
-        return total
+        self._terms += parts
+        return self._emit(machine.SUM, len(self._terms) - len(parts), len(self._terms))
 
     def _product(self, factors: Sequence[Expr]) -> int:
         """Whole and half powers are multiplied out. All other powers share one exponential."""
-        above, below, logs = [], [], []
+        above, below, logs = list[int](), list[int](), []
         for factor in factors:
             base, exponent = factor.args if factor.op == "pow" else (factor, ONE)
             if exponent.op != "number" or 2 * exponent.value % 1 or abs(exponent.value) > 1e6:

@@ -103,9 +103,7 @@ def leaves(op: str, *expressions: Expr) -> list[Any]:
 
 
 def input_names(*expressions: Expr) -> list[str]:
-    return list(
-        dict.fromkeys(leaves("input", *expressions) + [name for name, _ in leaves("level", *expressions)])
-    )
+    return list(dict.fromkeys(leaves("input", *expressions) + [name for name, _ in leaves("level", *expressions)]))
 
 
 def substitute(expression: Expr, changes: Mapping[Expr, Expr]) -> Expr:

@@ -2,11 +2,12 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from difflib import get_close_matches
+from functools import partial
 
 from punn.errors import InputError, unknown
-from punn.formula.expression import Expr, add, call, input_names, leaf, leaves, mul, negative, number, power
+from punn.formula.expression import FUNCTIONS, Expr, add, call, input_names, leaf, leaves, mul, negative, number, power
 
 MAX_LENGTH, MAX_DEPTH, MAX_PARAMETERS = 2000, 30, 50
 
@@ -18,11 +19,8 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _SPELLINGS = {"**": "^", "−": "-", "·": "*", "×": "*"}
-_FUNCTIONS = {
-    **{
-        name: lambda x, name=name: call(name, x)
-        for name in ("exp", "log", "sin", "cos", "tanh", "abs", "sign")
-    },
+_FUNCTIONS: dict[str, Callable[[Expr], Expr]] = {
+    **{name: partial(call, name) for name in FUNCTIONS},
     "ln": lambda x: call("log", x),
     "log10": lambda x: mul(number(1 / math.log(10)), call("log", x)),
     "sqrt": lambda x: power(x, number(0.5)),
@@ -65,9 +63,7 @@ class _Parser:
     def __init__(self, text: str, inputs: Sequence[str]) -> None:
         self.inputs, self.place, self.depth = inputs, 0, 0
         found = [(str(match.lastgroup), match) for match in _TOKEN.finditer(text.rstrip())]
-        self.tokens = [(kind, match[kind], match.start(kind)) for kind, match in found] + [
-            ("end", "", len(text))
-        ]
+        self.tokens = [(kind, match[kind], match.start(kind)) for kind, match in found] + [("end", "", len(text))]
 
     def whole(self) -> Expr:
         if len(self.tokens) > 2 and self.tokens[1][1] == "=":
@@ -139,9 +135,5 @@ class _Parser:
                 raise unknown("function", text, _FUNCTIONS)
             return _FUNCTIONS[text](self.bracketed())
         return (
-            leaf("input", text)
-            if text in self.inputs
-            else number(math.pi)
-            if text == "pi"
-            else leaf("parameter", text)
+            leaf("input", text) if text in self.inputs else number(math.pi) if text == "pi" else leaf("parameter", text)
         )

@@ -46,7 +46,7 @@ class Printer:
         if op == "level":
             return self.level(*value), ATOM
         if op == "step":
-            return self.steps.get(value, value), ATOM
+            return self.steps.get(value) or str(value), ATOM
         return self.call(op, args[0]) if args else self.name(value), ATOM
 
     def bracket(self, text: str) -> str:
@@ -82,9 +82,7 @@ class Printer:
         return self.fraction(above or [ONE], below)
 
     def fraction(self, above: list[Expr], below: list[Expr]) -> str:
-        top, bottom = (
-            self.times.join(self.tight(factor, POWER) for factor in side) for side in (above, below)
-        )
+        top, bottom = (self.times.join(self.tight(factor, POWER) for factor in side) for side in (above, below))
         return top + self.over + (self.bracket(bottom) if len(below) > 1 else bottom) if below else top
 
     def power(self, base: Expr, exponent: Expr) -> Piece:

@@ -6,7 +6,7 @@ Written here because BLAS would start threads of its own, and its sums can depen
 import numpy as np
 
 from punn.arrays import Array
-from punn.kernels.compiling import kernel, routine
+from punn.kernels.compiling import kernel, routine, scratch
 
 
 @routine
@@ -110,8 +110,21 @@ def cholesky(matrix: Array, count: int) -> bool:
         if not 0.0 < pivot < np.inf:
             return False
         matrix[j, j] = 1.0 / np.sqrt(pivot)
-        for i in range(j + 1, count):
+        rest = j + 1 + (count - j - 1) % 4
+        for i in range(j + 1, rest):
             matrix[i, j] = (matrix[i, j] - dot(matrix[j, :j], matrix[i])) * matrix[j, j]
+        for i in range(rest, count, 4):  # four rows share the loads of row j
+            a = b = c = d = 0.0
+            for k in range(j):
+                x = matrix[j, k]
+                a, b, c, d = (
+                    a + x * matrix[i, k],
+                    b + x * matrix[i + 1, k],
+                    c + x * matrix[i + 2, k],
+                    d + x * matrix[i + 3, k],
+                )
+            for k, total in enumerate((a, b, c, d)):
+                matrix[i + k, j] = (matrix[i + k, j] - total) * matrix[j, j]
     return True
 
 
@@ -132,7 +145,7 @@ def damped_steps(which: Array, curvature: Array, slope: Array, damping: Array, s
     Weights with no slope and no curvature, or with infinite damping, stay where they are.
     """
     size = slope.shape[1]
-    factor, step, free = np.empty((size, size)), np.empty(size), np.empty(size, np.int64)
+    factor, step, free = scratch(size, (size + 7) // 8 * 8), np.empty(size), np.empty(size, np.int64)
     for run in which:
         count = 0
         for i in range(size):

@@ -26,18 +26,17 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def _inner(function: Function, **options: Any) -> Function:
-    # Without the runtime, a view of an array costs no reference counting.
-    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(function, error_model="numpy", _nrt=False, **wrappers, **options))
+_INNER: dict[str, Any] = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+# Without the runtime, a view of an array costs no reference counting.
+_INLINED: dict[str, Any] = _INNER | {"forceinline": True, "_nrt": False}
 
 
 def routine(function: Function) -> Function:
     """A step of a kernel. It may not allocate."""
-    return _inner(function, fastmath=_FAST, forceinline=True)
+    return cast(Function, numba.njit(function, fastmath=_FAST, **_INLINED))
 
 
-@numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)
+@numba.njit(**_INNER)
 def scratch(rows: int, width: int) -> Array:
     """An empty array that starts on a cache line, so that no vector load straddles two."""
     memory = np.empty(rows * width + 8)
@@ -47,4 +46,4 @@ def scratch(rows: int, width: int) -> Array:
 
 def scalar(function: Function) -> Function:
     """A function of one number, inlined into vector loops with its order of operations kept."""
-    return _inner(function, fastmath={"contract"}, forceinline=True)
+    return cast(Function, numba.njit(function, fastmath={"contract"}, **_INLINED))

@@ -57,14 +57,7 @@ def _apply(kind: int, total: Array, node: Array) -> None:
 
 @routine
 def _forward(
-    table: Array,
-    odd: Array,
-    owner: Array,
-    kinds: Array,
-    logs: Array,
-    signs: Array,
-    terms: Array,
-    nodes: Array,
+    table: Array, odd: Array, owner: Array, kinds: Array, logs: Array, signs: Array, terms: Array, nodes: Array
 ) -> None:
     """Fill `terms`, without their coefficients, and `nodes`. The last row of `terms` gets the output."""
     features, total = logs.shape[0], terms[-1]
@@ -94,14 +87,7 @@ def _forward(
 
 @routine
 def _jacobian(
-    table: Array,
-    owner: Array,
-    slots: Array,
-    logs: Array,
-    terms: Array,
-    nodes: Array,
-    pulls: Array,
-    rows: Array,
+    table: Array, owner: Array, slots: Array, logs: Array, terms: Array, nodes: Array, pulls: Array, rows: Array
 ) -> None:
     """Derivatives of pulls[-1]·output, one weight a row. The other rows of `pulls` are for work."""
     features, columns = logs.shape[0], table.shape[1]
@@ -130,9 +116,7 @@ def _jacobian(
 
 
 @routine
-def _solve_coefficients(
-    gram: Array, rows: int, spread: float, table: Array, ridge: Array, work: Array
-) -> float:
+def _solve_coefficients(gram: Array, rows: int, spread: float, table: Array, ridge: Array, work: Array) -> float:
     """Move the output coefficients to their best values, given the Gram matrix of [terms, 1, target, ρ].
 
     A prior of `spread` times the target's variation on each term's variation keeps terms from growing huge
@@ -188,7 +172,7 @@ def _fit_output(
                 multiply(rows[t], root, terms[b, first + t])
             multiply(rows[count + 1], root, target)
             add_scaled(rho, -1.0 if fresh else 0.0, rows[count + 1])
-            add_gram(gram, rows, np.int64(0), count + 3)
+            add_gram(gram, rows, 0, count + 3)
         if attempt == 0 and not fresh and code[0] == RELATIVE and not gram[count + 2, count + 2] < 3 * size:
             fresh = True
             for t in range(first, first + count):
@@ -287,13 +271,9 @@ def evaluate(
                 _forward(table, odd, owner, kinds[own], logs[b], signs[b], terms[s], nodes[s])
                 if mode == OUTPUTS:
                     for k in range(predictions.shape[2]):
-                        add_scaled(
-                            predictions[run, b, k], 1.0, nodes[s, k - 1, _VALUES] if k else terms[s, -1]
-                        )
+                        add_scaled(predictions[run, b, k], 1.0, nodes[s, k - 1, _VALUES] if k else terms[s, -1])
                     continue
-                total += regression_loss(
-                    code, terms[s, -1], targets[b, 0], weight[b - start], rho[s], root[s]
-                )
+                total += regression_loss(code, terms[s, -1], targets[b, 0], weight[b - start], rho[s], root[s])
             if mode < GRADIENT:
                 continue
             for r in range(width):
@@ -306,7 +286,7 @@ def evaluate(
                 for i in range(free):
                     gram[free, i] += dot(rows[i], rows[free])
             else:
-                add_gram(gram, rows, np.int64(0), free + 1)
+                add_gram(gram, rows, 0, free + 1)
         if not solve:
             losses[run] = total
         for i in range(free if GRADIENT <= mode < JACOBIAN else 0):

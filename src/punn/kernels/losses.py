@@ -21,9 +21,7 @@ SMALLEST_RATIO = 1e-3
 
 
 @routine
-def regression_loss(
-    code: Code, output: Array, target: Array, weight: Array, rho: Array, root: Array
-) -> float:
+def regression_loss(code: Code, output: Array, target: Array, weight: Array, rho: Array, root: Array) -> float:
     """The summed loss of one output. `weight` is the square root of the row weights."""
     error, tails, knee = code
     if error == RELATIVE:

@@ -3,15 +3,15 @@
 import numpy as np
 
 from punn.arrays import Array
-from punn.kernels.algebra import add_scaled, fill, multiply
+from punn.kernels.algebra import add_scaled, copy, fill, multiply
 from punn.kernels.compiling import kernel, routine, scratch
 from punn.kernels.elementary import LOG_OF_ZERO, exp, log, tanh, wave
 
 # An instruction is (operation, register, a, b). LOAD reads column a, SET scalar a, and STORE writes output a.
-# SCALE and ADD_SCALED take register a times scalar b, and EQUALS compares them.
+# SUM adds up terms a to b, and EQUALS compares register a with scalar b.
 # LOG_SIZE is ln|a| but 0 at 0, for derivatives. LOG_BASE is ln a but finite at 0, so that 0^0 is 1.
-LOAD, STORE, SET, SCALE, ADD_SCALED, EQUALS, MUL, DIV = range(8)
-SQRT, EXP, LOG, SIN, COS, TANH, ABS, SIGN, LOG_SIZE, LOG_BASE = range(8, 18)
+LOAD, STORE, SET, SUM, EQUALS, MUL, DIV = range(7)
+SQRT, EXP, LOG, SIN, COS, TANH, ABS, SIGN, LOG_SIZE, LOG_BASE = range(7, 17)
 
 _WIDTH = 256
 
@@ -46,9 +46,49 @@ def _apply(operation: int, out: Array, a: Array) -> None:
             out[r] = wave(a[r], shift)
 
 
+@routine
+def _load(out: Array, column: Array, stride: int, limits: Array, outside: Array) -> None:
+    low, high, inside = limits[0], limits[1], 0
+    if stride == 1:
+        copy(out, column)
+    else:
+        for r in range(out.size):
+            out[r] = column[np.uint64(r * stride)]
+    for r in range(out.size):
+        inside += (out[r] >= low) & (out[r] <= high)
+    for r in range(out.size if inside < out.size else 0):
+        outside[r] |= not low <= out[r] <= high
+
+
+@routine
+def _weighted_sum(out: Array, terms: Array, scalars: Array, registers: Array) -> None:
+    """`terms` are pairs (register, scalar). Four go in a pass, to save on stores."""
+    first, scale, rest = registers[terms[0, 0]], scalars[terms[0, 1]], 1 + (len(terms) - 1) % 4
+    for r in range(out.size):
+        out[r] = scale * first[r]
+    for t in range(1, rest):
+        add_scaled(out, scalars[terms[t, 1]], registers[terms[t, 0]])
+    for t in range(rest, len(terms), 4):
+        a, b, c, d = (
+            registers[terms[t, 0]],
+            registers[terms[t + 1, 0]],
+            registers[terms[t + 2, 0]],
+            registers[terms[t + 3, 0]],
+        )
+        p, q, s, u = (
+            scalars[terms[t, 1]],
+            scalars[terms[t + 1, 1]],
+            scalars[terms[t + 2, 1]],
+            scalars[terms[t + 3, 1]],
+        )
+        for r in range(out.size):
+            out[r] += p * a[r] + q * b[r] + s * c[r] + u * d[r]
+
+
 @kernel
 def execute(
     instructions: Array,
+    terms: Array,
     scalars: Array,
     table: Array,
     strides: tuple[int, int],
@@ -73,24 +113,13 @@ def execute(
                 operation, a, b = instructions[line, 0], instructions[line, 2], instructions[line, 3]
                 out = registers[instructions[line, 1], :count]
                 if operation == LOAD:
-                    column, flags = table[first * strides[0] + a * strides[1] :], outside[first:]
-                    low, high, stride = ranges[a, 0], ranges[a, 1], np.uint64(strides[0])
-                    for r in range(count):
-                        out[r] = column[np.uint64(r) * stride]
-                    for r in range(count):
-                        flags[r] |= not (out[r] >= low) & (out[r] <= high)
+                    _load(out, table[first * strides[0] + a * strides[1] :], strides[0], ranges[a], outside[first:])
                 elif operation == STORE:
-                    result = results[k, a, first:]
-                    for r in range(count):
-                        result[r] = out[r]
+                    copy(results[k, a, first : first + count], out)
                 elif operation == SET:
                     fill(out, scalars[k, a])
-                elif operation == SCALE:
-                    scalar = scalars[k, b]
-                    for r in range(count):
-                        out[r] = registers[a, r] * scalar
-                elif operation == ADD_SCALED:
-                    add_scaled(out, scalars[k, b], registers[a])
+                elif operation == SUM:
+                    _weighted_sum(out, terms[a:b], scalars[k], registers)
                 elif operation == EQUALS:
                     scalar = scalars[k, b]
                     for r in range(count):

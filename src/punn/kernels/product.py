@@ -7,17 +7,7 @@ Weights: the exponents unit by unit (the bias input last), then each output's we
 import numpy as np
 
 from punn.arrays import Array
-from punn.kernels.algebra import (
-    add_gram,
-    add_scaled,
-    clear_gram,
-    combine,
-    copy,
-    dot,
-    fill,
-    multiply,
-    unpack_gram,
-)
+from punn.kernels.algebra import add_gram, add_scaled, clear_gram, combine, copy, dot, fill, multiply, unpack_gram
 from punn.kernels.compiling import GRADIENT, LAST_LAYER, LOSS, OUTPUTS, kernel, routine, scratch
 from punn.kernels.elementary import LOG_OF_ZERO, exp, sin_pi
 from punn.kernels.losses import Code, block_loss, seed_residual
@@ -69,14 +59,7 @@ def _outputs(last: Array, magnitudes: Array, edges: Array, phases: Array, output
 
 @routine
 def _jacobian(
-    last: Array,
-    logs: Array,
-    negative: Array,
-    units: Array,
-    sines: Array,
-    seeds: Array,
-    first: int,
-    rows: Array,
+    last: Array, logs: Array, negative: Array, units: Array, sines: Array, seeds: Array, first: int, rows: Array
 ) -> None:
     """Derivatives of Σ seeds·outputs with respect to the weights from `first` on, one weight a row."""
     hidden, inputs = sines.shape[0], negative.shape[0]

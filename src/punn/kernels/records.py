@@ -8,13 +8,7 @@ from punn.kernels.compiling import kernel
 
 @kernel
 def record(
-    runs: Array,
-    counts: Array,
-    losses: Array,
-    weights: Array,
-    best: Array,
-    best_weights: Array,
-    evaluations: Array,
+    runs: Array, counts: Array, losses: Array, weights: Array, best: Array, best_weights: Array, evaluations: Array
 ) -> None:
     """Count the members evaluated in each run, keep its best, and rank a loss that is not a number last."""
     members = losses.size // best.size

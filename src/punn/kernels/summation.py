@@ -7,17 +7,7 @@ array, inputs first, with a row of ones after each layer to carry the biases of 
 import numpy as np
 
 from punn.arrays import Array
-from punn.kernels.algebra import (
-    add_gram,
-    add_scaled,
-    clear_gram,
-    combine,
-    copy,
-    dot,
-    fill,
-    multiply,
-    unpack_gram,
-)
+from punn.kernels.algebra import add_gram, add_scaled, clear_gram, combine, copy, dot, fill, multiply, unpack_gram
 from punn.kernels.compiling import GRADIENT, LOSS, OUTPUTS, kernel, routine, scratch
 from punn.kernels.elementary import logistic, tanh
 from punn.kernels.losses import Code, block_loss, seed_residual
@@ -131,7 +121,7 @@ def evaluate(
                 seed_residual(code, k, outputs, root, deltas[top:])
                 _backward(sizes, activations, weights[run], signals, deltas, no_slope, rows)
                 copy(rows[size], rho[k])
-                add_gram(gram, rows, np.int64(0), size + 1)
+                add_gram(gram, rows, 0, size + 1)
         losses[run] = total
         if mode > GRADIENT:
             unpack_gram(gram, size, slopes[run], curvatures[run])

@@ -92,9 +92,7 @@ class PackedWirings:
         slots = np.zeros((runs, max(1, sizes.max())), int)
         slots[np.arange(slots.shape[1]) < sizes[:, None]] = free.nonzero()[1]
         counts = np.column_stack([terms, (owners == OUTPUT).sum(axis=1), sizes])
-        return cls(
-            padded("table"), padded("odd"), owners, np.array([w.kinds for w in wirings]), slots, counts
-        )
+        return cls(padded("table"), padded("odd"), owners, np.array([w.kinds for w in wirings]), slots, counts)
 
     @property
     def used(self) -> Array:
@@ -116,9 +114,10 @@ class PackedWirings:
         owners = np.take_along_axis(self.owners, self.slots // self.tables.shape[2], axis=1)
         return self.coefficients & (owners == OUTPUT)
 
-    @property
-    def arrays(self) -> tuple[Array, ...]:
-        return self.tables, self.odds, self.owners, self.kinds, self.slots, self.counts
+    def kernel(self, precisions: Array, folds: Array, spread: float) -> BoundKernel:
+        """The deep kernel with its arguments filled in up to `spread`."""
+        arrays = (self.tables, self.odds, self.owners, self.kinds, self.slots, self.counts)
+        return partial(deep.evaluate, *arrays, precisions, folds, spread)
 
 
 @dataclass(frozen=True)
@@ -175,6 +174,6 @@ class DeepProductNetwork(Network):
 
     def bind(self, X: Array) -> tuple[BoundKernel, Array | slice, tuple[int, int]]:
         logs = log_magnitudes(blocked(X))
-        no_priors = (np.zeros((1, self.size)), np.zeros(1, int), np.inf, False, np.empty(0))
-        kernel = partial(deep.evaluate, *PackedWirings.of([self.wiring]).arrays, *no_priors, logs, logs)
+        without_priors = PackedWirings.of([self.wiring]).kernel(np.zeros((1, self.size)), np.zeros(1, int), np.inf)
+        kernel = partial(without_priors, False, np.empty(0), logs, logs)  # no term is odd, so signs go unread
         return kernel, slice(None), (logs.shape[0], logs.shape[2])

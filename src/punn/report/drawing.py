@@ -4,6 +4,7 @@ import base64
 import io
 from collections.abc import Callable
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -13,6 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from punn.arrays import Array
+from punn.files import write_atomically
 from punn.text import figure
 
 INK, BLUE, ORANGE, GREY = "#22303c", "#1f6fb2", "#d9692a", "#9aa5af"
@@ -39,7 +41,7 @@ def finish(ax: Axes, xlabel: str, ylabel: str) -> Axes:
 def legend(ax: Axes, **options: Any) -> None:
     lines = [line for line in ax.lines if not str(line.get_label()).startswith("_child")]
     box = ax.legend(
-        lines, [_clipped(str(line.get_label())) for line in lines], fontsize=8, frameon=False, **options
+        lines, [_clipped(str(line.get_label())) for line in lines], fontsize=8, edgecolor="#dde3e8", **options
     )
     for text in box.get_texts():
         text.set_parse_math(False)
@@ -55,18 +57,19 @@ def _clipped(label: str) -> str:
     return label if len(label) <= 48 else label[:47] + "…"
 
 
-def picture(draw: Callable[[Axes], object], size: tuple[float, float] = (4.4, 3.2)) -> str:
-    """What `draw` puts on new axes, as an SVG in a data URL."""
-    canvas, buffer = Figure(figsize=size, layout="tight"), io.BytesIO()
+def picture(draw: Callable[[Axes], object], png: Path | None = None) -> str:
+    """What `draw` puts on new axes, as an SVG in a data URL. It is also saved to `png`."""
+    canvas, buffer = Figure(figsize=(4.4, 3.2), layout="tight"), io.BytesIO()
     draw(canvas.add_subplot())
     canvas.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
+    if png:
+        canvas.savefig(pixels := io.BytesIO(), format="png", dpi=160)
+        write_atomically(png, pixels.getvalue())
     return "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode()
 
 
 def rendered(template: str, **values: Any) -> str:
-    loader = jinja2.FunctionLoader(
-        lambda name: (files("punn.report") / "templates" / name).read_text("utf-8")
-    )
+    loader = jinja2.FunctionLoader(lambda name: (files("punn.report") / "templates" / name).read_text("utf-8"))
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters["figure"] = figure
     return environment.get_template(template).render(values)

@@ -25,9 +25,7 @@ class Evidence:
     distrusted: Array  # for each row and target
 
     @classmethod
-    def of(
-        cls, model: Model, X: Array | None, y: ArrayLike | None, labels: ArrayLike | None = None
-    ) -> "Evidence":
+    def of(cls, model: Model, X: Array | None, y: ArrayLike | None, labels: ArrayLike | None = None) -> "Evidence":
         if X is None or y is None:
             return cls(model, np.empty((0, len(model.columns))), np.empty((0, 0)), np.empty((0, 0), bool))
         if model.classes:
@@ -35,13 +33,8 @@ class Evidence:
             if strange := [label for label in np.ravel(y).tolist() if label not in places]:
                 raise InputError(f"The model has no class {strange[0]!r}.")
             y = [places[label] for label in np.ravel(y).tolist()]
-        Y, labels = (
-            finite_matrix("y", y, len(model.targets), len(X)),
-            np.arange(len(X)) if labels is None else labels,
-        )
-        marks = [np.isin(labels, law.distrusted) for law in model.laws] or [np.zeros(len(X), bool)] * len(
-            model.targets
-        )
+        Y, labels = (finite_matrix("y", y, len(model.targets), len(X)), np.arange(len(X)) if labels is None else labels)
+        marks = [np.isin(labels, law.distrusted) for law in model.laws] or [np.zeros(len(X), bool)] * len(model.targets)
         shown = np.random.default_rng(0).permutation(len(X))[:_MOST_POINTS]
         return cls(model, X[shown], Y[shown], np.column_stack(marks)[shown])
 

@@ -37,9 +37,7 @@ def score_lines(scores: dict[str, Any]) -> list[tuple[str, list[tuple[str, str]]
     """The honest score first."""
     groups = [("held_out_", "Held-out rows"), ("", "All rows")]
     return [
-        (f"{name} ({scores[key + 'rows']:,})", measures(scores, key))
-        for key, name in groups
-        if key + "rows" in scores
+        (f"{name} ({scores[key + 'rows']:,})", measures(scores, key)) for key, name in groups if key + "rows" in scores
     ]
 
 
@@ -60,12 +58,7 @@ def error_text(error: float | None, relative: bool) -> str:
 
 def candidate_rows(law: Law) -> Rows:
     return [["", "terms", "validation error", "formula"]] + [
-        [
-            "→" * each.chosen,
-            each.terms,
-            error_text(each.validation_error, law.loss.error == "relative"),
-            each.formula,
-        ]
+        ["→" * each.chosen, each.terms, error_text(each.validation_error, law.loss.error == "relative"), each.formula]
         for each in law.candidates
     ]
 

@@ -67,7 +67,7 @@ def page(evidence: Evidence, source: str = "") -> str:
     def drawn(kind: str, **options: Any) -> str:
         return picture(partial(plot, kind, evidence, **options))
 
-    sections = []
+    sections: list[dict[str, Any]] = []
     for k, target in enumerate(model.targets):
         law = model.laws[k] if model.laws and not model.classes else None
         kinds = (
@@ -83,14 +83,12 @@ def page(evidence: Evidence, source: str = "") -> str:
                 "fit": [(title, drawn(kind, output=k)) for kind, title in kinds.items()],
                 "template": law and Markup(typeset(law.expression)),
                 "parameters": law and facts.parameter_rows(law),
-                "effects": [
-                    (name, drawn("effect", output=k, column=name)) for name in model.used[:_MOST_EFFECTS]
-                ],
+                "effects": [(name, drawn("effect", output=k, column=name)) for name in model.used[:_MOST_EFFECTS]],
                 "candidates": law and searched and facts.candidate_rows(law),
                 "search": [("Size against error", drawn("sizes", output=k))] if searched else [],
             }
         )
-    sections[0]["search"] += [("Learning curve", drawn("learning"))] if model.history else []  # type: ignore[operator]
+    sections[0]["search"] += [("Learning curve", drawn("learning"))] if model.history else []
     outputs = list(zip(model.output_names, model.laws, strict=False))
     return rendered(
         "fit.html",

@@ -18,13 +18,7 @@ from punn.report.evidence import Evidence
 def _points(ax: Axes, evidence: Evidence, output: int, x: Array, y: Array, color: str = BLUE) -> None:
     odd, size = evidence.distrusted[:, output], 4.5 if len(x) < 200 else 2.5
     ax.plot(
-        x[~odd],
-        y[~odd],
-        "o",
-        color=color,
-        markersize=size,
-        alpha=0.75 if len(x) < 200 else 0.45,
-        markeredgewidth=0,
+        x[~odd], y[~odd], "o", color=color, markersize=size, alpha=0.75 if len(x) < 200 else 0.45, markeredgewidth=0
     )
     if odd.any():
         ax.plot(x[odd], y[odd], "x", color=ORANGE, markersize=5, label="distrusted")
@@ -80,9 +74,7 @@ def effect(ax: Axes, evidence: Evidence, output: int = 0, column: str | None = N
     style = "_" if about.levels else "-"
     ax.set(xscale=scale)
     if about.levels:
-        ax.set_xticks(
-            grid, [level[:14] for level in about.levels], parse_math=False, rotation=45 * (len(grid) > 5)
-        )
+        ax.set_xticks(grid, [level[:14] for level in about.levels], parse_math=False, rotation=45 * (len(grid) > 5))
         ax.set_xlim(-0.5, len(grid) - 0.5)
     if model.classes:
         for label, chance in list(zip(model.classes, model.probabilities(curve).T, strict=True))[:10]:
@@ -129,16 +121,10 @@ def sizes(ax: Axes, evidence: Evidence, output: int = 0) -> Axes:
 def learning(ax: Axes, evidence: Evidence, output: int = 0) -> Axes:
     evaluations, losses = np.reshape(evidence.model.history, (-1, 2)).T
     ax.set(
-        xscale=scale_for(evaluations),
-        yscale="log" if len(losses) and losses.max() > 5 * losses.min() > 0 else "linear",
+        xscale=scale_for(evaluations), yscale="log" if len(losses) and losses.max() > 5 * losses.min() > 0 else "linear"
     )
     ax.plot(
-        evaluations,
-        losses,
-        color=BLUE,
-        drawstyle="steps-post",
-        marker="o" if len(losses) < 30 else "",
-        markersize=3,
+        evaluations, losses, color=BLUE, drawstyle="steps-post", marker="o" if len(losses) < 30 else "", markersize=3
     )
     return finish(ax, "evaluations", "training loss")
 
@@ -153,14 +139,7 @@ def confusion(ax: Axes, evidence: Evidence, output: int = 0) -> Axes:
     ax.set_xticks(range(len(labels)), labels, parse_math=False, rotation=45 * (len(labels) > 4))
     ax.set_yticks(range(len(labels)), labels, parse_math=False)
     for (row, place), count in np.ndenumerate(matrix) if len(labels) <= 12 else ():
-        ax.text(
-            place,
-            row,
-            str(count),
-            ha="center",
-            va="center",
-            color="white" if count > matrix.max() / 2 else INK,
-        )
+        ax.text(place, row, str(count), ha="center", va="center", color="white" if count > matrix.max() / 2 else INK)
     return ax
 
 

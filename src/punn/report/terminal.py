@@ -15,9 +15,7 @@ _CANDIDATE_WIDTH = 80
 
 def summary(model: Model) -> str:
     text = Printer()
-    headline = [
-        f"{name} = {text(law.short)}" for name, law in zip(model.output_names, model.laws, strict=False)
-    ]
+    headline = [f"{name} = {text(law.short)}" for name, law in zip(model.output_names, model.laws, strict=False)]
     blocks = ["\n".join(headline or model.notes[:1]) + ("" if model.finished else "\n(unfinished)")]
     lines = [
         f"{target + ': ' if len(model.targets) > 1 else ''}{rows}: {', '.join(map(' '.join, measures))}"
@@ -45,10 +43,7 @@ def record(model: Model) -> dict[str, Any]:
     With several outputs it is a tuple, and for an ordinary network it is None.
     """
     names = identifiers(names_of(model.columns))
-    formulas = {
-        name: PythonPrinter(names)(law.full)
-        for name, law in zip(model.output_names, model.laws, strict=False)
-    }
+    formulas = {name: PythonPrinter(names)(law.full) for name, law in zip(model.output_names, model.laws, strict=False)}
 
     def by_output(values: list[Any]) -> Any:
         return values[0] if len(values) == 1 else dict(zip(model.output_names, values, strict=False))

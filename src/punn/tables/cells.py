@@ -7,9 +7,7 @@ from typing import NamedTuple
 from punn.errors import InputError
 
 ALWAYS_MISSING = ("", "NA", "N/A", "n/a", "NaN", "nan", "#N/A", "null", "NULL", "?")
-_MISSING_NUMBER = re.compile(
-    r"|n\.?/?a\.?|n\.?d\.?|nan|null|none|nil|missing|[-–—?.]+|#[a-z/0]+[!?]?", re.IGNORECASE
-)
+_MISSING_NUMBER = re.compile(r"|n\.?/?a\.?|n\.?d\.?|nan|null|none|nil|missing|[-–—?.]+|#[a-z/0]+[!?]?", re.IGNORECASE)
 _PARTS = re.compile(
     r"""'?(?P<bracket>\()?(?P<sign>[-+]?)\s*(?P<before>[$€£¥]?)\s*(?P<inner>-?)
     (?P<digits>[0-9][0-9.,]*|[.,][0-9]+)(?:[eEdD](?P<power>[-+]?[0-9]{1,3}))?(?(bracket)\))
@@ -34,11 +32,7 @@ class Number(NamedTuple):
 
 
 def is_missing(cell: object) -> bool:
-    return (
-        bool(_MISSING_NUMBER.fullmatch(cell.strip()))
-        if isinstance(cell, str)
-        else cell is None or cell != cell
-    )
+    return bool(_MISSING_NUMBER.fullmatch(cell.strip())) if isinstance(cell, str) else cell is None or cell != cell
 
 
 def _parts(text: str) -> re.Match[str] | None:

@@ -29,9 +29,7 @@ def text_of(cell: Any) -> str:
 
 
 def find_layout(grid: TextGrid | SheetGrid, header_row: int | None) -> Layout:
-    rows = [
-        (line, cells) for line, cells in grid.head if not all(_RULER.fullmatch(str(cell)) for cell in cells)
-    ]
+    rows = [(line, cells) for line, cells in grid.head if not all(_RULER.fullmatch(str(cell)) for cell in cells)]
     if not rows:
         raise InputError("The table is empty.")
     if (widest := max(len(_filled(cells)) for _, cells in rows)) > MAX_COLUMNS:
@@ -58,15 +56,11 @@ def find_layout(grid: TextGrid | SheetGrid, header_row: int | None) -> Layout:
             )
             > 1
         ):
-            raise InputError(
-                f"A second table starts at line {rows[first - 1][0]}. Keep one table to a file or sheet."
-            )
+            raise InputError(f"A second table starts at line {rows[first - 1][0]}. Keep one table to a file or sheet.")
         above = rows[:first]
     if first >= len(rows):
         raise InputError(
-            "The table has a header but no rows."
-            if len(rows) == 1 or header_row
-            else "The table has no numbers."
+            "The table has a header but no rows." if len(rows) == 1 or header_row else "The table has no numbers."
         )
     header, notices = _header(grid, above, width, rows[first][1])
     return Layout(header and [text_of(cell) for cell in header], rows[first][0], notices)
@@ -76,22 +70,16 @@ def _filled(cells: Sequence[Any]) -> list[Any]:
     return [cell for cell in cells if str(cell).strip()]
 
 
-def _first_data_row(
-    rows: list[Row], numbers: list[frozenset[int]], numeric: frozenset[int], width: int
-) -> int:
+def _first_data_row(rows: list[Row], numbers: list[frozenset[int]], numeric: frozenset[int], width: int) -> int:
     """The first typical row, or one above it that is data with a gap or a typo, so that it is checked as data."""
     first = next(k for k, each in enumerate(numbers) if each >= numeric and len(_filled(rows[k][1])) >= width)
     cells = rows[first][1]
     names = [(number_in(cell, ".") or (None, ""))[:2] for cell in _filled(cells)]
-    if (
-        names == [(k, "") for k in range(len(names))] and len(names) > 1 and first == 0
-    ):  # as pandas names columns
+    if names == [(k, "") for k in range(len(names))] and len(names) > 1 and first == 0:  # as pandas names columns
         return 1
     while first > 0:
         cells, shared = rows[first - 1][1], len(numbers[first - 1] & numeric)
-        words = sum(
-            k < len(cells) and not is_missing(cells[k]) and k not in numbers[first - 1] for k in numeric
-        )
+        words = sum(k < len(cells) and not is_missing(cells[k]) and k not in numbers[first - 1] for k in numeric)
         titled = first > 1 and len(_filled(rows[first - 2][1])) >= width
         if not (words < shared or (words == shared and titled) or (not words and titled)):
             break
@@ -110,23 +98,17 @@ def _header(
             return named[-1][1], []
         return None, ["No header was found, so the columns are named x0, x1, … and the last is y."]
     line, header = full[-1]
-    if (
-        len(full) > 1
-        and len(_filled(full[-2][1])) >= len(_filled(header))
-        and _are_units(header, full[-2][1])
-    ):
+    if len(full) > 1 and len(_filled(full[-2][1])) >= len(_filled(header)) and _are_units(header, full[-2][1]):
         line, header = full[-2]
     skipped = [str(other) for other, _ in named if other != line]
-    return header, [
-        f"The header is line {line}. Skipped as titles or units: line {', '.join(skipped[:8])}."
-    ] * bool(skipped)
+    return header, [f"The header is line {line}. Skipped as titles or units: line {', '.join(skipped[:8])}."] * bool(
+        skipped
+    )
 
 
 def _are_units(cells: list[Any], names: list[Any]) -> bool:
     texts = [text_of(cell) for cell in _filled(cells)]
     bracketed = any(text[0] in "([" for text in texts)
     return len(_filled(names)) == len(set(_filled(names))) and (
-        bracketed
-        or len(set(texts)) < len(texts)
-        or sum(bool(_UNIT.fullmatch(text)) for text in texts) > len(texts) / 2
+        bracketed or len(set(texts)) < len(texts) or sum(bool(_UNIT.fullmatch(text)) for text in texts) > len(texts) / 2
     )

@@ -30,9 +30,7 @@ def with_predictions(model: Model, table: Table, interval: bool) -> tuple[pd.Dat
         chances = model.probabilities(outputs)
         labels = np.array(model.classes, object)[np.nan_to_num(chances).argmax(axis=1)]
         added[f"{model.targets[0]}_predicted"] = np.where(np.isnan(chances[:, 0]), None, labels)
-        added |= {
-            f"probability_{label}": chance for label, chance in zip(model.classes, chances.T, strict=True)
-        }
+        added |= {f"probability_{label}": chance for label, chance in zip(model.classes, chances.T, strict=True)}
     for k, target in enumerate(() if model.classes else model.targets):
         added[f"{target}_predicted"] = outputs[:, k]
         added |= {f"{target}_{side}": ends[:, k] for side, ends in zip(("low", "high"), bounds, strict=False)}

@@ -54,15 +54,11 @@ def select(table: Table, roles: Roles) -> Dataset:
     if not roles.inputs and roles.form is None:
         names = [name for name in names if _is_input(name, frame[name], table.notices)]
     if not names:
-        raise InputError(
-            " ".join([f"There is no input column to predict {targets[0]!r} from.", *table.notices])
-        )
+        raise InputError(" ".join([f"There is no input column to predict {targets[0]!r} from.", *table.notices]))
     frame = _complete_rows(frame[[*names, *targets, *extra]], table.notices)
     classify = roles.classify or (len(targets) == 1 and frame[targets[0]].dtype == "category")
     labels = frame[targets].apply(_whole) if classify else frame[targets]
-    weights = (
-        precisions(frame[roles.sigma]) if roles.sigma else frame[roles.weights] if roles.weights else None
-    )
+    weights = precisions(frame[roles.sigma]) if roles.sigma else frame[roles.weights] if roles.weights else None
     data = dataset_of(frame[names], labels, weights, classify=classify, error_bars=bool(roles.sigma))
     columns = tuple(replace(column, place=table.places[column.name]) for column in data.columns)
     return replace(data, columns=columns, notices=(*dict.fromkeys(table.notices), *data.notices))
@@ -78,11 +74,7 @@ def _last_column(table: Table, names: list[str], roles: Roles) -> list[str]:
         cells = table.frame([name], [name] if name in roles.categorical else [])[name]
         if cells.dtype != "category" and (cells.count() or not _REMARK_NAME.fullmatch(name)):
             return [name]
-        classes = (
-            cells.count() > len(cells) / 2
-            and cells.nunique() > 1
-            and not is_label(cells.nunique(), len(cells))
-        )
+        classes = cells.count() > len(cells) / 2 and cells.nunique() > 1 and not is_label(cells.nunique(), len(cells))
         if classes and not _REMARK_NAME.fullmatch(name):
             return [name]
     raise InputError("No column can be the target. Name one with --target.")
@@ -110,7 +102,5 @@ def _complete_rows(frame: pd.DataFrame, notices: list[str]) -> pd.DataFrame:
     where = ", ".join(repr(name) for name in frame.columns[gaps.any()][:8])
     if (~incomplete).sum() < 3:
         raise InputError(f"Fewer than 3 rows are complete: cells are missing in {where}.")
-    notices.append(
-        f"Left out {RowNames.of(frame)(incomplete.to_numpy().nonzero()[0])}: a cell is missing in {where}."
-    )
+    notices.append(f"Left out {RowNames.of(frame)(incomplete.to_numpy().nonzero()[0])}: a cell is missing in {where}.")
     return frame[~incomplete]

@@ -56,9 +56,7 @@ def decoded(data: bytes, encoding: str | None) -> str:
         data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10.0, preemptive_behaviour=False
     ).best()
     if match is None:
-        raise InputError(
-            "The file is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with --encoding."
-        )
+        raise InputError("The file is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with --encoding.")
     return str(match)
 
 
@@ -78,10 +76,12 @@ class TextGrid:
         return io.TextIOWrapper(io.BytesIO(self._data), encoding="utf-8")
 
     def _detected_separator(self) -> str:
-        from clevercsv import Detector
-
         start = self.lines().read(_SAMPLE_CHARACTERS).splitlines(keepends=True)
         sample = "".join(line for line in start if not _COMMENT.match(line))
+        if len(marks := set(re.findall(r"[,;\t| ]", "".join(start[1:])))) == 1 and marks <= set(start[0]):
+            return marks.pop()  # nothing to detect, and importing the detector takes longer than a small fit
+        from clevercsv import Detector
+
         dialect = Detector().detect(sample, delimiters=_SEPARATORS)
         return (dialect and dialect.delimiter) or " "
 
@@ -110,11 +110,7 @@ class TextGrid:
 
     def body(self, start: int, decimal: str | None) -> pd.DataFrame:
         """The cells from line `start` on, indexed by line. With no decimal mark they stay text."""
-        comments = (
-            [k for k, text in enumerate(self.lines(), 1) if _COMMENT.match(text)]
-            if self._has_comments
-            else []
-        )
+        comments = [k for k, text in enumerate(self.lines(), 1) if _COMMENT.match(text)] if self._has_comments else []
         width, source = (
             max(len(cells) for line, cells in self.head if line >= start and line not in comments),
             self.lines(),
@@ -144,17 +140,11 @@ class TextGrid:
             cells = pd.concat(chunks)
         except pd.errors.ParserError:
             long = next(
-                (
-                    line
-                    for line, cells in self.rows()
-                    if len(cells) > width and line >= start and line not in skipped
-                ),
+                (line for line, cells in self.rows() if len(cells) > width and line >= start and line not in skipped),
                 None,
             )
             cause = (
-                f"Line {long} has more cells than the lines before it."
-                if long
-                else "A quotation mark is left open."
+                f"Line {long} has more cells than the lines before it." if long else "A quotation mark is left open."
             )
             raise InputError(cause) from None
         lines = pd.RangeIndex(start, start + len(cells) + len(skipped)).difference(skipped)
@@ -180,11 +170,7 @@ class SheetGrid:
             book = CalamineWorkbook.from_filelike(io.BytesIO(data))
             if sheet is not None and sheet not in book.sheet_names:
                 raise unknown("sheet", sheet, book.sheet_names)
-            shown = [
-                each.name
-                for each in book.sheets_metadata
-                if "Visible" in str(each.visible).rpartition(".")[2]
-            ]
+            shown = [each.name for each in book.sheets_metadata if "Visible" in str(each.visible).rpartition(".")[2]]
             sheets = {
                 name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
                 for name in ([sheet] if sheet else shown)
@@ -192,18 +178,12 @@ class SheetGrid:
         except CalamineError as error:
             raise InputError(f"The file is not a workbook that can be read: {error}.") from None
         tables = [
-            name
-            for name, rows in sheets.items()
-            if sum(any(map(looks_numeric, row)) for row in rows[:HEAD_ROWS]) > 2
+            name for name, rows in sheets.items() if sum(any(map(looks_numeric, row)) for row in rows[:HEAD_ROWS]) > 2
         ]
         if len(tables) > 1:
-            raise InputError(
-                f"The sheets {', '.join(map(repr, tables))} all hold numbers. Choose one with --sheet."
-            )
+            raise InputError(f"The sheets {', '.join(map(repr, tables))} all hold numbers. Choose one with --sheet.")
         rows = sheets[tables[0]] if tables else max(sheets.values(), key=len, default=[])
-        self._rows = [
-            [cell if type(cell) in (int, float, str) else str(cell) for cell in row] for row in rows
-        ]
+        self._rows = [[cell if type(cell) in (int, float, str) else str(cell) for cell in row] for row in rows]
         self.head = list(enumerate(self._rows[:HEAD_ROWS], 1))
 
     def rows(self) -> Iterator[Row]:

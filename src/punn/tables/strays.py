@@ -13,8 +13,7 @@ _TOTAL = re.compile(
     r"\W*((grand|sub)[- ]?)?(totals?|totale|totaal|sum|summe|somme|suma|gesamt\w*)\b.{0,20}", re.IGNORECASE
 )
 _STATISTIC = re.compile(
-    r"\W*(mean|average|avg|median|std|st\.? ?dev\w*|sd|min|max|minimum|maximum|count|mittelwert)\W*",
-    re.IGNORECASE,
+    r"\W*(mean|average|avg|median|std|st\.? ?dev\w*|sd|min|max|minimum|maximum|count|mittelwert)\W*", re.IGNORECASE
 )
 _TAIL_ROWS, _SAMPLE_ROWS = 12, 200
 
@@ -52,11 +51,7 @@ def _values(cells: pd.Series, decimal: str) -> pd.Series:
     if cells.dtype.kind in "iuf":
         return cells
     numbers = {cell: number_in(cell, decimal) for cell in cells.dropna().unique().tolist()}
-    return (
-        cells.astype(object)
-        .map({cell: number.value for cell, number in numbers.items() if number})
-        .astype(float)
-    )
+    return cells.astype(object).map({cell: number.value for cell, number in numbers.items() if number}).astype(float)
 
 
 def _totals(cells: pd.DataFrame, values: pd.DataFrame) -> list[int]:
@@ -68,13 +63,8 @@ def _totals(cells: pd.DataFrame, values: pd.DataFrame) -> list[int]:
             totals = column.isin([text for text in texts if _TOTAL.fullmatch(text)])
             labelled = totals | column.isin([text for text in texts if _STATISTIC.fullmatch(text)])
             present = values.notna().any(axis=1)
-            at_the_end = (
-                (labelled | ~present)[::-1].cummin()[::-1] & labelled & ~column.duplicated(keep=False)
-            )
-            lines |= {
-                *cells.index[at_the_end][-_TAIL_ROWS:],
-                *(cells.index[totals] if totals.mean() < 0.25 else ()),
-            }
+            at_the_end = (labelled | ~present)[::-1].cummin()[::-1] & labelled & ~column.duplicated(keep=False)
+            lines |= {*cells.index[at_the_end][-_TAIL_ROWS:], *(cells.index[totals] if totals.mean() < 0.25 else ())}
     rest = (values.drop(list(lines)) if lines else values).dropna(how="all")
     if len(rest) > 4:
         last, sums = rest.iloc[-1].dropna(), rest.iloc[:-1].sum()

@@ -13,15 +13,7 @@ from punn.columns import MAX_LEVELS
 from punn.dataset import RowNames, spelling
 from punn.errors import InputError, unknown
 from punn.files import PathLike
-from punn.tables.cells import (
-    ALWAYS_MISSING,
-    MARK_NAMES,
-    Number,
-    ambiguous,
-    decimal_mark,
-    is_missing,
-    number_in,
-)
+from punn.tables.cells import ALWAYS_MISSING, MARK_NAMES, Number, ambiguous, decimal_mark, is_missing, number_in
 from punn.tables.layout import find_layout, text_of
 from punn.tables.sources import ReadOptions, SheetGrid, TextGrid, decoded, parquet_frame, read_bytes
 from punn.tables.strays import stray_rows
@@ -105,9 +97,7 @@ class Table:
     def frame(self, names: Sequence[str], categorical: Sequence[str] = ()) -> pd.DataFrame:
         """These columns of the rows that are data, as numbers or as categories."""
         self.require([*names, *categorical])
-        columns = {
-            name: self._categories(name) if name in categorical else self._column(name) for name in names
-        }
+        columns = {name: self._categories(name) if name in categorical else self._column(name) for name in names}
         return pd.DataFrame(columns, self._data(self.cells.index.to_series()).index, copy=False)
 
     def _data(self, cells: pd.Series) -> pd.Series:
@@ -124,9 +114,7 @@ class Table:
 
     def _categories(self, name: str) -> pd.Series:
         cells = self._data(self.texts[name])
-        texts = {
-            cell: re.sub(r"^(-?\d+)\.0*$", r"\1", text_of(cell)) for cell in cells.dropna().unique().tolist()
-        }
+        texts = {cell: re.sub(r"^(-?\d+)\.0*$", r"\1", text_of(cell)) for cell in cells.dropna().unique().tolist()}
         levels = {cell: None if text in ALWAYS_MISSING else text for cell, text in texts.items()}
         cells, usual = cells.map(levels), dict[str, tuple[str, int]]()
         counts = cells.value_counts()
@@ -147,9 +135,7 @@ class Table:
             if not self._holds_numbers(numbers, counts):
                 return self._categories(name)
             self._check_numbers(name, cells, numbers, counts)
-            cells = cells.astype(object).map(
-                {cell: number.value for cell, number in numbers.items() if number}
-            )
+            cells = cells.astype(object).map({cell: number.value for cell, number in numbers.items() if number})
         values = cells.astype(float)
         if np.isinf(values).any():
             raise InputError(f"{self._where(name, np.isinf(values))}: the value is infinite.")
@@ -175,14 +161,12 @@ class Table:
         for cell, number in numbers.items():
             units[number.unit if number else ""] += counts[cell]
         unit = units.most_common(1)[0][0] if units else ""
-        trusted = self.trust_grouping or any(
-            number and number.grouping == "sure" for number in numbers.values()
-        )
+        trusted = self.trust_grouping or any(number and number.grouping == "sure" for number in numbers.values())
         for cell, number in numbers.items():
             if number is None or number.unit != unit:
                 raise InputError(
-                    f"{self._where(name, cells == cell)}: {cell!r} is not a number like the others, which have a decimal "
-                    f"{MARK_NAMES[self.decimal]}. Correct it, or name the column in --ignore or --categorical."
+                    f"{self._where(name, cells == cell)}: {cell!r} is not a number like the others, which have "
+                    f"a decimal {MARK_NAMES[self.decimal]}. Correct it, or use --ignore or --categorical."
                 )
             if number.grouping == "unsure" and not trusted:
                 raise ambiguous(cell, self._where(name, cells == cell))
@@ -224,9 +208,7 @@ def _named_places(
             and (k >= len(header) or (share < 0.5 and cells[k].dtype.kind in "iuf"))
         ):
             line = cells[k].first_valid_index()
-            raise InputError(
-                f"Line {line} has an extra cell, in column {k + 1}, which the header does not name."
-            )
+            raise InputError(f"Line {line} has an extra cell, in column {k + 1}, which the header does not name.")
         elif share > 0.5 and not (k == 0 and is_counter(cells[k])):
             places[f"column {k + 1}"] = k
         elif share:

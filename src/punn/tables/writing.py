@@ -29,7 +29,5 @@ def write_csv(frame: pd.DataFrame, file: IO[str]) -> None:
         if cells.dtype.kind not in "iufb":
             suspects = cells[cells.astype(str).str.match(r"\s*(?:[=@]|[-+].*[^\d.])", na=False)].unique()
             if changes := {cell: as_text(cell) for cell in suspects if as_text(cell) != cell}:
-                safe.isetitem(
-                    place, cells.astype(object).map(lambda cell, changes=changes: changes.get(cell, cell))
-                )
+                safe.isetitem(place, cells.astype(object).map(lambda cell, changes=changes: changes.get(cell, cell)))
     safe.to_csv(file, index=False, header=[as_text(name) for name in frame.columns], lineterminator="\n")

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import fields, is_dataclass
+from dataclasses import fields
 from numbers import Integral, Real
 
 import numpy as np
@@ -31,7 +31,7 @@ class Trainer(ABC):
 
     def __post_init__(self) -> None:
         """A dataclass's numeric settings must be of their declared type, and not negative."""
-        for setting in fields(self) if is_dataclass(self) else ():
+        for setting in fields(self):  # type: ignore[arg-type]
             value, name = getattr(self, setting.name), f"{type(self).__name__}'s {setting.name}"
             if setting.type is int and not (isinstance(value, Integral) and 1 <= int(value) <= 1_000_000):
                 raise InputError(f"{name} must be a whole number from 1 to 1,000,000, not {value!r}.")

@@ -19,7 +19,9 @@ class BayesianRegularisation(LevenbergMarquardt):
     β = (N - γ)/(2·SSE). The regularised weights are the run's `final_weights`.
     """
 
-    mu: float = 0.005
+    mu: float | None = 0.005
+    decrease: float = 0.1
+    increase: float = 10.0
 
     def steps(self, runs: Runs, weights: Array) -> Steps:
         descent = Descent(self, runs, weights)

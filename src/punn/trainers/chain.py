@@ -50,7 +50,7 @@ class Auto(_Staged):
         if objective.size > FEW_WEIGHTS:
             return [(ScaledConjugateGradient(), 1.0)]
         if isinstance(objective, NetworkObjective) and isinstance(objective.network, SumNetwork):
-            search = Restarts(mu=0.1, decrease=0.2, increase=3.0, window=40)
+            search = Restarts(window=40)
         else:
-            search = Restarts(max_step=1.0, window=6, progress=0.2, stretch=3.0)
-        return [(search, 0.9), (LevenbergMarquardt(min_gradient=0.0, tolerance=1e-12), 0.1)]
+            search = Restarts(1e-3, 0.1, 10.0, max_step=1.0, window=6, progress=0.2, stretch=3.0)
+        return [(search, 0.9), (LevenbergMarquardt(1e-3, min_gradient=0.0, tolerance=1e-12), 0.1)]

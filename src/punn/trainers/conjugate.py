@@ -21,11 +21,7 @@ class ScaledConjugateGradient(Trainer):
     def steps(self, runs: Runs, weights: Array) -> Steps:
         loss, gradient = runs.gradient(weights)
         direction, success = -gradient, np.ones(runs.count, bool)
-        damping, included, delta = (
-            np.full(runs.count, self.damping),
-            np.zeros(runs.count),
-            np.zeros(runs.count),
-        )
+        damping, included, delta = (np.full(runs.count, self.damping), np.zeros(runs.count), np.zeros(runs.count))
         for epoch in count():
             stop_if_flat(runs, loss, gradient, self.min_gradient)
             runs.stop(~(damping < 1e100), StopReason.STALLED)
@@ -37,10 +33,7 @@ class ScaledConjugateGradient(Trainer):
             delta = delta + (damping - included) * square
             concave = delta <= 0
             raised = 2 * (damping - delta / square)
-            delta, damping = (
-                np.where(concave, damping * square - delta, delta),
-                np.where(concave, raised, damping),
-            )
+            delta, damping = (np.where(concave, damping * square - delta, delta), np.where(concave, raised, damping))
 
             mu = -inner(direction, gradient)
             trial = weights + (mu / delta)[:, None] * direction

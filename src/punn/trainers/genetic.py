@@ -27,11 +27,7 @@ class Genetic(Trainer):
     limit: float | None = None
 
     def steps(self, runs: Runs, weights: Array) -> Steps:
-        limit = (
-            np.full((runs.count, 1), self.limit)
-            if self.limit
-            else np.abs(weights).max(1, keepdims=True, initial=4)
-        )
+        limit = np.full((runs.count, 1), self.limit) if self.limit else np.abs(weights).max(1, keepdims=True, initial=4)
         genes = np.rint(runs.uniform(self.population, runs.size) * _ALL_BITS).astype(np.int32)
         genes[:, 0] = np.rint(np.clip((weights + limit) / (2 * limit), 0, 1) * _ALL_BITS)
         while True:
@@ -44,9 +40,7 @@ class Genetic(Trainer):
         size, run = self.population, np.arange(runs.count)[:, None]
         first, second, crosses, *cuts = runs.uniform(5, size).swapaxes(0, 1)
         pool = size - round(_CULLED * size)
-        first_pool = np.where(
-            np.arange(size) < round(_ELITE_CHILDREN * size), max(1, round(_ELITE * size)), pool
-        )
+        first_pool = np.where(np.arange(size) < round(_ELITE_CHILDREN * size), max(1, round(_ELITE * size)), pool)
         mother = genes[run, ranking[run, (first * first_pool).astype(int)]]
         father = genes[run, ranking[run, (second * pool).astype(int)]]
         # Bit 0 of the string is the highest bit of the first weight.

@@ -16,13 +16,16 @@ from punn.trainers.base import Steps, Trainer, inner
 class LevenbergMarquardt(Trainer):
     """Solves (JᵀJ + μI)·d = -Jᵀr. A step that lowers the loss ends the epoch and lowers μ; another raises μ.
 
+    μ starts at 0.02 per residual, which avoids a wild first step. MATLAB's constants, mu=0.001, decrease=0.1
+    and increase=10, can take three times the epochs.
+
     `max_step` caps the change of any weight. A run has converged once an epoch lowers the loss by less than
     the share `tolerance`.
     """
 
-    mu: float = 1e-3
-    decrease: float = 0.1
-    increase: float = 10.0
+    mu: float | None = None
+    decrease: float = 0.2
+    increase: float = 3.0
     max_mu: float = 1e10
     min_gradient: float = 1e-7
     max_step: float | None = None
@@ -46,17 +49,16 @@ class Descent:
         check_matrix_size("Levenberg-Marquardt", runs.count, runs.size)
         self.settings, self.runs, self.weights = settings, runs, weights
         self.model = Quadratic.zeros(runs.count, runs.size)
-        self.mu = np.full(runs.count, float(settings.mu))
+        self.first_mu = 0.02 * runs.objective.residuals if settings.mu is None else float(settings.mu)
+        self.mu = np.full(runs.count, self.first_mu)
         self.alpha: Array | None = None
         self.beta = np.ones(runs.count)
         self.loss = runs.gauss_newton(weights, np.full(runs.count, np.inf), self.model)
         self.settled = np.zeros(runs.count, bool)
 
     def restart(self, where: Array, weights: Array) -> None:
-        self.weights[where], self.mu[where] = weights[where], self.settings.mu
-        self.loss[where] = self.runs.gauss_newton(
-            self.weights, np.full(len(where), np.inf), self.model, where
-        )[where]
+        self.weights[where], self.mu[where] = weights[where], self.first_mu
+        self.loss[where] = self.runs.gauss_newton(self.weights, np.full(len(where), np.inf), self.model, where)[where]
 
     def try_step(self) -> Array:
         """Returns which runs took their step."""
