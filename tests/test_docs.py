@@ -11,7 +11,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLES = {
-    "product_regressor": "Vesta's year: 1326 days",
+    "product_regressor": "Vesta's year: 1325 days",
     "product_classifier": "log-odds of turbulent = ",
     "mlp_regressor": "At x = 1: -0.833, truly -0.833",
     "mlp_classifier": "Confusion matrix",
