@@ -22,7 +22,7 @@ def _points(ax: Axes, evidence: Evidence, output: int, x: Array, y: Array, color
     )
     if odd.any():
         ax.plot(x[odd], y[odd], "x", color=ORANGE, markersize=5, label="distrusted")
-        legend(ax)
+        legend(ax, loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
 
 
 def _regression(evidence: Evidence, output: int) -> tuple[Array, Array, str]:

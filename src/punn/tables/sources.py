@@ -118,11 +118,7 @@ class TextGrid:
         for _ in range(start - 1):
             source.readline()
         skipped = [line for line in comments if line >= start]
-        typed = {
-            "decimal": decimal,
-            "na_values": ALWAYS_MISSING,
-            "float_precision": "round_trip" if decimal == "." else "high",
-        }
+        typed = {"decimal": decimal, "na_values": ALWAYS_MISSING}
         try:
             chunks = pd.read_csv(
                 source,
