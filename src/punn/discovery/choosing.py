@@ -7,16 +7,17 @@ import numpy as np
 from scipy.special import fdtrc
 
 from punn.arrays import Array
-from punn.discovery.editing import features_used, is_deep, units
+from punn.discovery.editing import features_used, is_deep, is_line, units
+from punn.discovery.judging import Found
 from punn.discovery.sample import Sample
-from punn.discovery.search import SPARE_SIZES, Found, Search
+from punn.discovery.search import SPARE_SIZES, Search
 from punn.losses import Error, Loss
 from punn.noise import EXACT, misses
 
 _ROWS, _INNER_FOLDS, _MOST_EDGE_FOLDS, _EDGE_SHARE = 2048, 6, 6, 1 / 8
 _EDGE_WEIGHT, _ABSOLUTE_WEIGHT, _LENGTH_WEIGHT = 0.3, 0.6, 0.1
 _MOST_R2_LOST = 0.01  # by taking a simpler formula
-_FEW_WEIGHTS = 8
+_FEW_WEIGHTS, _CAUTIOUS_PRICE = 8, 5
 _SPARE = 10.0  # in χ²
 
 
@@ -60,8 +61,10 @@ def validate(search: Search, entries: Sequence[Found]) -> list[Validated]:
                 held = costs[1:] * left_out
                 with_edges = (held.sum(axis=0) / left_out.sum(axis=0)).mean()
                 errors[measure.error] = Errors(costs[0].mean(), held[:inner].sum(axis=0), with_edges)
-            results[each] = Validated(each, errors, _score(search, each, errors))
-    return [results[each] for each in entries]
+            results[each] = errors
+    unexplained = min((_unexplained(search, results[each]) for each in search.standing), default=0.0)
+    caution = float(np.clip((unexplained - 0.02) / 0.1, 0, 1))
+    return [Validated(each, results[each], _score(search, each, results[each], caution)) for each in entries]
 
 
 def _folds(sample: Sample, features: Sequence[int]) -> tuple[Array, int]:
@@ -90,11 +93,26 @@ def _mixed(search: Search, values: dict[Error, float]) -> float:
     return own + _ABSOLUTE_WEIGHT * (values.get("absolute", own) - own)
 
 
-def _score(search: Search, found: Found, errors: dict[Error, Errors]) -> float:
-    """Refitting hides what the search gained by seeing every row, so a found formula pays for its weights."""
-    optimism = _LENGTH_WEIGHT * found.length + found.weights * (found not in search.standing)
+def _unexplained(search: Search, errors: dict[Error, Errors]) -> float:
+    """1 - R² on rows left out at random."""
+    return float(errors["absolute"].rows.mean() / (search.sample.target.var() or 1.0)) if "absolute" in errors else 0.0
+
+
+def _score(search: Search, found: Found, errors: dict[Error, Errors], caution: float) -> float:
+    """Refitting hides what the search gained by seeing every row, so a found formula pays for its weights.
+
+    On a small noisy table, `caution` raises that price, charges for leaving the target's range between rows,
+    and favours a line in many inputs, which has the fewest ways to go wrong.
+    """
+    rows, standing = len(search.sample), found in search.standing
+    optimism = _LENGTH_WEIGHT * found.length + (
+        0 if standing else found.weights * (1 + _CAUTIOUS_PRICE * caution * min(1, 100 / rows))
+    )
+    safety = np.clip(2 * (found.weights - 3), 0, 8) if standing and is_line(found.wiring) else 0
+    missed = max(0.02, _unexplained(search, errors)) * (search.sample.target.var() or 1.0)
+    wildness = min(1.5, np.log1p(found.overshoot / missed)) * min(rows, 150)
     logs = {kind: float(np.log(each.validation)) for kind, each in errors.items()}
-    return _mixed(search, logs) + optimism / len(search.sample)
+    return float(_mixed(search, logs) + (optimism + caution * (wildness - safety)) / rows)
 
 
 def choose(search: Search, validated: Sequence[Validated]) -> Validated:

@@ -1,7 +1,7 @@
 """One target's discovery, from rows to a draft formula."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import accumulate
 
 import numpy as np
@@ -10,6 +10,7 @@ from punn.arrays import Array
 from punn.discovery.choosing import Validated, best_of_each_size, choose, validate
 from punn.discovery.editing import features_used, is_deep, is_line, units, without_features
 from punn.discovery.features import Features, features_of
+from punn.discovery.judging import Judge, probe_points
 from punn.discovery.sample import EXPONENT_PRIOR, Sample, Workshop
 from punn.discovery.search import MAX_TERMS, Search
 from punn.discovery.simplifying import Simplifier
@@ -25,7 +26,7 @@ from punn.noise import NoiseChoice, settled
 from punn.trainers import Trainer
 from punn.watch import Watch
 
-_SEARCH_ROWS, _ROUNDING_ROWS, _FEATURE_ROWS, _PROBES = 3072, 100_000, 20_000, 256
+_SEARCH_ROWS, _ROUNDING_ROWS, _FEATURE_ROWS = 3072, 100_000, 20_000
 
 
 @dataclass
@@ -73,7 +74,9 @@ class Discoverer:
     def choose(self, rows: Array) -> None:
         rows = self.rng.permutation(rows)
         self._some = self.rows.take(rows[: round(_SEARCH_ROWS * max(1, self.effort))])
-        self.search = search = Search(self.features, self._sample(self._some), self._probes(), self.noise, self.rng)
+        points = probe_points(self._some.X, self.rows.columns, self.rng)
+        probes = self._sample(Observations(points, self.rows.columns, *np.ones((2, len(points)))))
+        self.search = search = Search(Judge(self.features, self._sample(self._some), probes, self.noise), self.rng)
         search.begin()
         with self.watch.stoppable():
             if self.trainer:
@@ -144,11 +147,3 @@ class Discoverer:
     def _sample(self, rows: Observations, features: Features | None = None) -> Sample:
         logs, signs = (features or self.features).logs_and_signs(rows.X)
         return Sample(logs, signs, rows.y / self.scale, rows.weights[:, None], self.shop)
-
-    def _probes(self) -> Sample:
-        """Points all over the box that the inputs span, half of them on its faces, to look for poles."""
-        columns, X = self.rows.columns, self._some.X[self.rng.integers(len(self._some), size=_PROBES)]
-        for k, column in enumerate(columns):
-            ends = self.rng.choice([column.low, column.high, np.nan, np.nan], _PROBES)
-            X[:, k] = np.where(np.isnan(ends), self.rng.permutation(X[:, k]), ends)
-        return self._sample(replace(self._some, X=X, y=np.ones(_PROBES), weights=np.ones(_PROBES)))

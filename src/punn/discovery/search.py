@@ -1,21 +1,19 @@
 """Growing formulas one term at a time, and keeping the shortest descriptions of each size."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from punn.arrays import Array
-from punn.discovery.editing import features_used, is_deep, size, units
-from punn.discovery.features import Features
+from punn.discovery.editing import is_deep, size, units
+from punn.discovery.judging import Found, Judge
 from punn.discovery.moves import Moves
-from punn.discovery.sample import Sample, WiringObjective
-from punn.discovery.simplifying import Simplified, Simplifier
-from punn.kernels.deep import EXP
+from punn.discovery.sample import WiringObjective
+from punn.discovery.simplifying import Simplifier
 from punn.loop import Budget, Loop
-from punn.losses import Error, Loss
+from punn.losses import Loss
 from punn.networks.deep import PackedWirings, Wiring
-from punn.noise import EXACT, Noise, NoiseChoice, settled
+from punn.noise import settled
 from punn.runs import Runs
 from punn.trainers import Trainer
 
@@ -26,37 +24,11 @@ _WORK, _WORK_WHEN_PRECISE, _PRECISE = 2.9, 6.0, 1e-4
 _BEAM, _FINALISTS = 3, 6
 
 
-@dataclass(eq=False)
-class Found:
-    """A simplified formula in the search's archive."""
-
-    wiring: Wiring
-    noise: Noise
-    length: float
-    size: int
-    shape: tuple[int, ...]  # its hidden sums and waves, which the beam keeps varied
-    tries: int = 0  # times that it has been grown
-
-    @property
-    def exact(self) -> bool:
-        return self.noise.scale < 100 * EXACT
-
-    @property
-    def weights(self) -> int:
-        return int(np.count_nonzero(self.wiring.free))
-
-    @property
-    def rounded(self) -> bool:
-        return not self.wiring.free[:, :-1].any()
-
-
 class Search:
-    def __init__(
-        self, features: Features, sample: Sample, probes: Sample, choice: NoiseChoice, rng: np.random.Generator
-    ) -> None:
-        self.features, self.sample, self.probes, self.choice, self.rng = features, sample, probes, choice, rng
-        self.shop = sample.shop
-        self.moves, self.simplifier = Moves(features, sample, rng), Simplifier(features, sample)
+    def __init__(self, judge: Judge, rng: np.random.Generator) -> None:
+        self.judge, self.rng, self.shop = judge, rng, judge.sample.shop
+        self.features, self.sample, self.choice = judge.features, judge.sample, judge.choice
+        self.moves, self.simplifier = Moves(self.features, self.sample, rng), Simplifier(self.features, self.sample)
         self.archive: list[Found] = []
         self.standing: list[Found] = []  # the full straight line and power law, never simplified
         self.history: list[tuple[int, float]] = []  # evaluations, and the mean squared error of the best so far
@@ -77,7 +49,7 @@ class Search:
                 standing.insert(0, line)
             self._admit([self.moves.constant(), *standing], loss)
             fits = self.sample.fit(standing[:2], loss, 20)
-            self.standing += self._judged(self.simplifier.measure(fits), loss)
+            self.standing += self.judge(self.simplifier.measure(fits), error)
 
     def grow(self, deep: bool, effort: float, most_terms: int) -> None:
         """Sweep through the sizes again and again, plain sums first, until that stops paying."""
@@ -206,7 +178,7 @@ class Search:
         if leader and (not self.archive or leader.length < self.best.length + 10):
             loose = self.moves.opened(leader.wiring)
             for error in self.choice.errors:
-                used, latest = loss, self._judged_as(leader.wiring, error)
+                used, latest = loss, self.judge.noises([leader.wiring], error)[0]
                 for _ in range(4):
                     if settled(used, latest.loss, 0.4) or latest.deviance > leader.noise.deviance + len(self.sample):
                         break
@@ -218,7 +190,7 @@ class Search:
         self._archive(entries)
 
     def _simplified(self, wirings: Sequence[Wiring], loss: Loss) -> list[Found]:
-        return self._judged(self.simplifier.simplify(wirings, loss), loss)
+        return self.judge(self.simplifier.simplify(wirings, loss), loss.error)
 
     def _archive(self, entries: Sequence[Found]) -> None:
         known = {(each.size, each.shape, round(each.length, 0)): each for each in [*entries, *self.archive]}
@@ -227,35 +199,6 @@ class Search:
             misses = self.sample.outputs([self.best.wiring])[0] - self.sample.target
             self.history.append((self.shop.evaluations, float(np.mean(misses**2))))
             self.shop.watch.tell(f"Searching: best so far has {self.best.size} term(s)")
-
-    def _judged_as(self, wiring: Wiring, error: Error) -> Noise:
-        sample = self.sample
-        return self.choice.judge(error, sample.outputs([wiring]), sample.target, sample.weights[:, 0])[0]
-
-    def _judged(self, fitted: Sequence[Simplified], loss: Loss) -> list[Found]:
-        fitted = [each for each in fitted if np.isfinite(each.length)]
-        if not fitted:
-            return []
-        wirings, sample = [each.wiring for each in fitted], self.sample
-        noises = self.choice.judge(loss.error, sample.outputs(wirings), sample.target, sample.weights[:, 0])
-        results = []
-        for each, noise, hidden in zip(fitted, noises, self.probes.outputs(wirings, hidden=True), strict=True):
-            wiring = each.wiring
-            length = noise.deviance + each.complexity + self._has_pole(wiring, hidden) * (10 + 0.3 * len(sample))
-            waves = features_used(wiring) & self.features.wave
-            shape = (*sorted(wiring.kinds.tolist()), *waves.nonzero()[0].tolist())
-            results.append(Found(wiring, noise, length, size(wiring), shape))
-        return results
-
-    def _has_pole(self, wiring: Wiring, probed: Array) -> bool:
-        """Whether something that reaches zero within the inputs' ranges is divided by, or has its root taken."""
-        sums = probed[:, 1:]
-        crosses = (sums.min(axis=0) < 0) & (sums.max(axis=0) > 0) & (wiring.kinds != EXP)
-        exponents = wiring.table[:, :-1]
-        ill = exponents.min(axis=0) < 0
-        ill[wiring.features :] |= (exponents[:, wiring.features :] % 1 != 0).any(axis=0)
-        undefined = not np.isfinite(probed).all()
-        return undefined or bool((ill & np.concatenate([self.features.vanishes, crosses])).any())
 
 
 def _varied(scores: Array, shapes: Sequence[tuple[int, ...]], keep: int) -> list[int]:

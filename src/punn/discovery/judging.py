@@ -1,0 +1,91 @@
+"""What the search knows about a fitted wiring: its noise, its description length, and how it behaves between rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from punn.arrays import Array
+from punn.columns import Column
+from punn.discovery.editing import features_used, size
+from punn.discovery.features import Features
+from punn.discovery.sample import Sample
+from punn.discovery.simplifying import Simplified
+from punn.kernels.deep import EXP
+from punn.losses import Error
+from punn.networks.deep import Wiring
+from punn.noise import EXACT, Noise, NoiseChoice
+
+_PROBES = 256
+
+
+@dataclass(eq=False)
+class Found:
+    wiring: Wiring
+    noise: Noise
+    length: float
+    size: int
+    shape: tuple[int, ...]  # its hidden sums and waves, which the beam keeps varied
+    overshoot: float  # the mean square by which it leaves the target's range, close to the rows
+    tries: int = 0  # times that it has been grown
+
+    @property
+    def exact(self) -> bool:
+        return self.noise.scale < 100 * EXACT
+
+    @property
+    def weights(self) -> int:
+        return int(np.count_nonzero(self.wiring.free))
+
+    @property
+    def rounded(self) -> bool:
+        return not self.wiring.free[:, :-1].any()
+
+
+def probe_points(X: Array, columns: Sequence[Column], rng: np.random.Generator) -> Array:
+    """Points all over the box that the inputs span, then rows with a quarter of their cells taken from others."""
+    shape = (2 * _PROBES, X.shape[1])
+    points = np.take_along_axis(X, rng.integers(len(X), size=shape), axis=0)
+    box, near, (in_box, in_near) = points[:_PROBES], points[_PROBES:], np.split(rng.random(shape), 2)
+    np.copyto(box, [column.low for column in columns], where=in_box < 0.25)
+    np.copyto(box, [column.high for column in columns], where=in_box > 0.75)
+    np.copyto(near, X[rng.integers(len(X), size=_PROBES)], where=in_near > 0.25)
+    return points
+
+
+@dataclass(frozen=True)
+class Judge:
+    features: Features
+    sample: Sample
+    probes: Sample
+    choice: NoiseChoice
+
+    def noises(self, wirings: Sequence[Wiring], error: Error) -> list[Noise]:
+        return self.choice.judge(error, self.sample.outputs(wirings), self.sample.target, self.sample.weights[:, 0])
+
+    def __call__(self, fitted: Sequence[Simplified], error: Error) -> list[Found]:
+        fitted, target = [each for each in fitted if np.isfinite(each.length)], self.sample.target
+        if not fitted:
+            return []
+        wirings, results = [each.wiring for each in fitted], []
+        probed = self.probes.outputs(wirings, hidden=True)
+        near = np.nan_to_num(probed[:, _PROBES:, 0], nan=1e9).clip(-1e9, 1e9)
+        overshoots = ((near - near.clip(target.min(), target.max())) ** 2).mean(axis=1)
+        for each, noise, values, overshoot in zip(fitted, self.noises(wirings, error), probed, overshoots, strict=True):
+            wiring = each.wiring
+            length = noise.deviance + each.complexity + self._has_pole(wiring, values) * (10 + 0.3 * len(target))
+            waves = (features_used(wiring) & self.features.wave).nonzero()[0].tolist()
+            results.append(
+                Found(wiring, noise, length, size(wiring), (*sorted(wiring.kinds.tolist()), *waves), overshoot)
+            )
+        return results
+
+    def _has_pole(self, wiring: Wiring, probed: Array) -> bool:
+        """Whether something that reaches zero within the inputs' ranges is divided by, or has its root taken."""
+        sums = probed[:, 1:]
+        crosses = (sums.min(axis=0) < 0) & (sums.max(axis=0) > 0) & (wiring.kinds != EXP)
+        exponents = wiring.table[:, :-1]
+        ill = exponents.min(axis=0) < 0
+        ill[wiring.features :] |= (exponents[:, wiring.features :] % 1 != 0).any(axis=0)
+        undefined = not np.isfinite(probed).all()
+        return undefined or bool((ill & np.concatenate([self.features.vanishes, crosses])).any())
