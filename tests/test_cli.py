@@ -125,3 +125,29 @@ def test_a_fit_from_standard_input_loads_no_slow_library_and_leaves_no_file(tmp_
     imported = {line.split("|")[-1].strip() for line in done.stderr.decode().splitlines()}
     assert "^(7/4)" in done.stdout.decode() and "numba" in imported
     assert not imported & {"sklearn", "sympy", "matplotlib", "scipy.stats"} and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("x\nNA\n2\n\n3\n", [np.nan, 12, np.nan, 27]),
+        ("x\n1,5\n2,5\n", [6.75, 18.75]),
+        (",x\n10,1\n20,2\n35,3\n", [3, 12, 27]),
+        ("n,m,x\na,u,\n#b,v,1\nc,w,3\n", [np.nan, 3, 27]),
+        ("x\nmm\n1\n2\n", [3, 12]),
+    ],
+    ids=range(5),
+)
+def test_predict_reads_narrow_tables(punn_cli, text, expected):
+    Path("square.csv").write_text("x,y\n1,3\n2,12\n3,27\n")
+    Path("new.csv").write_text(text)
+    punn_cli("fit", "square.csv", "--out", "model.json")
+    out = punn_cli("predict", "model.json", "new.csv")[1]
+    np.testing.assert_allclose(pd.read_csv(io.StringIO(out), skip_blank_lines=False).y_predicted, expected)
+
+
+def test_standard_input_is_not_overwritten(tmp_path):
+    (table := tmp_path / "in.csv").write_bytes(PIPE.read_bytes())
+    with table.open() as source:
+        assert subprocess.run([sys.executable, "-m", "punn", "fit", "-", "--out", table], stdin=source).returncode == 2
+    assert table.read_bytes() == PIPE.read_bytes()

@@ -119,7 +119,7 @@ def test_pure_noise_gives_a_constant(rows):
 
 
 def test_an_exponent_is_rounded_only_when_pinned_down():
-    (loose,) = exponents(ProductUnitRegressor().fit(*table(a**2, rows=15, noise=0.15, low=2, high=4))).itertuples()
+    (loose,) = exponents(ProductUnitRegressor().fit(*table(a**2, rows=15, noise=0.2))).itertuples()
     (tight,) = exponents(ProductUnitRegressor().fit(*table(a**2, noise=0.01))).itertuples()
     assert not loose.rounded and loose.low < 2 < loose.high
     assert tight.rounded and tight.value == 2 != tight.estimate and tight.low < tight.estimate < tight.high
@@ -266,3 +266,52 @@ def test_chinchilla_extrapolates(shared_data):
     model = ProductUnitRegressor().fit(frame[["N", "D"]][:180], frame.loss[:180])
     assert np.mean(abs(model.predict(frame[180:]) / frame.loss[180:] - 1)) < 0.01
     assert len(products(model.to_sympy())) <= 4
+
+
+def test_levels_survive_subsampling_and_the_holdout():
+    x, kind = np.random.default_rng(0).uniform(1, 5, 40_000), np.resize(["p", "q"], 40_000)
+    kind[7] = "r"
+    y = x**2 * np.select([kind == "q", kind == "r"], [3, 5], 1)
+    for rows, seeds in ((40_000, 1), (14, 8)):
+        X = pd.DataFrame({"x": x, "kind": kind})[:rows]
+        for seed in range(seeds):
+            np.testing.assert_allclose(ProductUnitRegressor(random_state=seed).fit(X, y[:rows]).predict(X), y[:rows])
+
+
+def test_the_sign_of_zero_is_zero():
+    X = np.column_stack([np.resize(np.arange(-3.0, 4), 70), np.linspace(1, 5, 70)])
+    assert ProductUnitRegressor().fit(X, np.sign(X[:, 0]) * X[:, 1]).formula_ == "sign(x0)*x1"
+
+
+def test_a_flag_that_adds_is_a_plain_term():
+    X = table(a, rows=60)[0].assign(flag=np.resize([0, 1], 60))
+    model = ProductUnitRegressor().fit(X, 2 * X.a + 3 * X.flag + 1 + np.random.default_rng(0).normal(0, 0.05, 60))
+    assert products(model.to_sympy()) == {1, a, sympy.Symbol("flag")}
+    assert (model.parameters_.low < [1, 2, 3]).all() and (model.parameters_.high > [1, 2, 3]).all()
+
+
+def test_a_numeric_category_evaluates_on_its_table():
+    X = table(a, rows=60)[0].assign(k=pd.Categorical([1.0, 2.0, 2.5] * 20))
+    model, exported = ProductUnitRegressor().fit(X, y := X.a * X.k.astype(float) ** 2), {}
+    exec(model.export("python"), exported)
+    np.testing.assert_allclose([exported["predict"](*row) for row in X.to_numpy()], y)
+    np.testing.assert_allclose(eval(model.formula_, dict(X.items())), y)
+
+
+def test_intervals_follow_the_error_bars():
+    x = np.linspace(1, 5, 400)
+    sigma = np.where(x > 3, 2, 0.02)
+    y = x**2 + sigma * np.random.default_rng(0).normal(size=400)
+    low, high = ProductUnitRegressor().fit(x[:, None], y, sigma=sigma).predict_interval(x[:, None], sigma=sigma)
+    np.testing.assert_allclose((high - low) / 2, 1.96 * sigma, rtol=0.1)
+
+
+@pytest.mark.parametrize(
+    "shape", [lambda x: 1 + 4.0 * (x > 8), lambda x: 3 * np.maximum(0, x - 7)], ids=["step", "ramp"]
+)
+def test_a_plateau_makes_no_overflow_and_few_outliers(shape):
+    x = np.random.default_rng(0).uniform(0, 10, 200)
+    model, exported = ProductUnitRegressor(effort=0.3).fit(x[:, None], shape(x)), {}
+    exec(model.export("python"), exported)
+    np.testing.assert_allclose([exported["predict"](value) for value in x], model.predict(x[:, None]), atol=1e-8)
+    assert model.score(x[:, None], shape(x)) > 0.9

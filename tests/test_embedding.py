@@ -19,7 +19,7 @@ LAYERS = [
     {"losses", "formula"},
     {"networks", "noise", "law", "layers", "dataset"},
     {"objective", "model", "inference"},
-    {"runs", "storage"},
+    {"runs", "storage", "predicting"},
     {"trainers", "watch"},
     {"loop"},
     {"training", "discovery"},

@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from punn import InputError, MLPClassifier, MLPRegressor, ProductUnitClassifier, ProductUnitRegressor
+from punn import InputError, MLPClassifier, MLPRegressor, ProductUnitClassifier, ProductUnitRegressor, load, save
 
 RANDOM_SPLIT = "rows are held out at random, so a weight of 2 is not a repeated row"
 
@@ -76,9 +76,9 @@ def test_a_useless_fit_says_so():
 
 
 @pytest.mark.parametrize("classifier", [ProductUnitClassifier(), MLPClassifier()], ids=repr)
-@pytest.mark.parametrize("load", [load_iris, load_wine, load_breast_cancer])
-def test_classifiers_keep_up_with_logistic_regression(classifier, load):
-    X, y = load(return_X_y=True)
+@pytest.mark.parametrize("dataset", [load_iris, load_wine, load_breast_cancer])
+def test_classifiers_keep_up_with_logistic_regression(classifier, dataset):
+    X, y = dataset(return_X_y=True)
     yardstick = cross_val_score(make_pipeline(StandardScaler(), LogisticRegression()), X, y).mean()
     assert cross_val_score(classifier, X, y).mean() >= yardstick - 0.01
 
@@ -113,7 +113,7 @@ def test_grid_search_in_other_processes():
         (ProductUnitRegressor(loss="hubre"), "Did you mean 'huber'"),
         (ProductUnitRegressor(loss="log"), "zeros or changes sign"),
         (ProductUnitRegressor(n_units=0), "product units"),
-        (ProductUnitRegressor(bounds={"a": (0, 1)}), "bounds does not apply"),
+        (ProductUnitRegressor(bounds={"a": (0, 1)}), "does not apply to a search"),
         (ProductUnitRegressor(form="a*x0^b"), "no value at x0 = -"),
         (MLPRegressor(activation="relu"), "no activation"),
         (MLPRegressor((2000, 2000)), "limit"),
@@ -125,3 +125,26 @@ def test_bad_settings_are_named(estimator, message):
     x = np.linspace(-1, 1, 20)
     with pytest.raises(InputError, match=message):
         estimator.fit(x[:, None], x)
+
+
+@pytest.mark.parametrize("estimator", [ProductUnitRegressor(), MLPRegressor(2)], ids=repr)
+@pytest.mark.parametrize("value", [0.0, -3.0])
+def test_a_constant_target(estimator, value):
+    X = np.random.default_rng(0).uniform(1, 5, (30, 2))
+    np.testing.assert_allclose(estimator.fit(X, np.full(30, value)).predict(X), value, atol=1e-6)
+
+
+def test_a_loaded_estimator_takes_and_returns_the_same_shapes(tmp_path):
+    X = pd.DataFrame(np.random.default_rng(0).uniform(1, 5, (30, 2)), columns=["x0", "x1"])
+    X["name"] = [f"row {k}" for k in range(30)]
+    model = ProductUnitRegressor().fit(X, (X.x0**2 / X.x1).to_frame())
+    save(model, tmp_path / "model.json")
+    for new in (X[["x1", "x0"]], X.to_numpy()):
+        np.testing.assert_array_equal(load(tmp_path / "model.json").predict(new), model.predict(X), strict=True)
+
+
+def test_a_product_classifier_on_any_scale():
+    X = np.random.default_rng(0).uniform(1, 5, (100, 2))
+    labels = pd.Series(X[:, 0] ** 2 / X[:, 1] > 3, dtype="boolean")
+    model = ProductUnitClassifier(n_units=1).fit(X * 1e-90, labels)
+    assert model.classes_.dtype == bool and (model.predict(X * 1e-90) == labels).mean() > 0.95

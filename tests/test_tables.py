@@ -1,5 +1,6 @@
 """Files as people save them read alike, or are refused with the cause."""
 
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -66,7 +67,7 @@ def joined(*lines):
         (TEXT + "\nSource: rig 7\n", "line 27, as a note"),
         (joined(HEADER, *LINES[:9], HEADER, *LINES[9:]), "line 11, as a repeated header"),
         (joined(HEADER, *LINES[:9], "# pump changed, twice, or so, it, seems", *LINES[9:]), ""),
-        (joined("Operator,Ada", "Run,7", "", HEADER, *LINES), "header is line 4"),
+        (joined("Operator,Ada", "Run,7", "", HEADER, *LINES), "line 1, 2, as titles"),
         (joined("," + HEADER, *(f"{k},{line}" for k, line in enumerate(LINES))), "column 1, which has no name"),
         (joined("ID," + HEADER + ",Notes", *(f"{k},{line}," for k, line in enumerate(LINES))), "only numbers the rows"),
         (joined(HEADER, *LINES[:9], "1.0,2.0,3.0", *LINES[9:]), "line 11: too few cells"),
@@ -79,8 +80,13 @@ def joined(*lines):
         (TEXT.replace("3102.99", '"3,102.99"'), ""),
         ("sep=;\n" + TEXT.replace(",", ";"), ""),
         (joined("0,1,2,3", *LINES), ""),
+        (joined("2019,2020,2021,2022", *LINES), ""),
+        (joined("450nm,550nm,650nm,drop", *LINES), ""),
+        (joined("a   b   c   d", *LINES).replace(",", "   ").replace(".", ","), ""),
+        (joined("n," + HEADER, *(f"#a{k},{line}" for k, line in enumerate(LINES[:-1])), "z," + LINES[-1]), "'n'"),
+        (joined(HEADER + ",id", *(f"{line},{k}" for k, line in enumerate(LINES))), "only numbers the rows"),
     ],
-    ids=range(18),
+    ids=range(23),
 )
 def test_typed_forms_read_alike_and_say_what_was_left_out(saved, text, notice):
     data = dataset(saved(text))
@@ -104,8 +110,10 @@ def test_typed_forms_read_alike_and_say_what_was_left_out(saved, text, notice):
         (joined("a,b", "1,2", "3,4", "", HEADER, *LINES), "second table"),
         (joined(HEADER, *LINES[:2]), "at least 3 rows"),
         (",".join(map(str, range(1500))), "limit is 1,000"),
+        (joined("len,y", *["10mm,1", "20mm,4"] * 4, "20mn,4"), "Line 10.*'20mn'"),
+        ("x;y\n1.5;74.206\n2.5;980\n3.5;1.200\n", "'1.200' could have"),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_doubtful_forms_are_refused(saved, text, message):
     with pytest.raises(InputError, match=message):
@@ -146,3 +154,24 @@ def test_workbooks_and_parquet(tmp_path):
         (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:900])
         with pytest.raises(InputError, match="be read"):
             dataset(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    "top", ["# Pump test, March\nQ,H", "Q,H\n# run 1, cold", "Rate,100\nGain,2\nQ,H", "Q,H\nl/s,m", "# Q,H\n# l/s,m"]
+)
+def test_the_header_is_told_from_comments_titles_and_units(saved, top):
+    frame = read_table(saved(joined(top, "1,1.125", "2,2", "3,9")))
+    assert frame.to_dict("list") == {"Q": [1, 2, 3], "H": [1.125, 2, 9]}
+
+
+def test_rows_that_only_resemble_totals_are_kept(saved):
+    assert len(read_table(saved(joined("n,t", *(f"{2**k},{3 * 2**k}" for k in range(11)))))) == 11
+    assert len(read_table(saved("setting,x\nidle,1\nlow,2\nhigh,4\nmax,9\n"))) == 4
+    sums = saved("x,y\n1,2\n2,5\n3,6\n6,13\n")
+    assert (len(read_table(sums)), len(read_table(sums, keep_totals=True))) == (3, 4)
+
+
+def test_parquet_with_decimals_lists_and_an_index(tmp_path):
+    frame = pd.DataFrame({"x": [1, 2], "z": [Decimal("1.5"), None], "tags": [[1], [2, 3]]})
+    frame.set_index("x", drop=False).to_parquet(tmp_path / "table.parquet")
+    np.testing.assert_array_equal(read_table(tmp_path / "table.parquet")[["x", "z"]], [[1, 1.5], [2, np.nan]])

@@ -34,3 +34,8 @@ def unblocked(blocks: Array, rows: int) -> Array:
     """Undo `blocked` on the last three axes."""
     *batch, _, columns, _ = blocks.shape
     return blocks.swapaxes(-1, -2).reshape(*batch, -1, columns)[..., :rows, :]
+
+
+def some_rows(rows: int, most: int) -> Array | slice:
+    """All the rows, or a fixed random choice. Every k-th row could miss a level of a table in paired order."""
+    return slice(None) if rows <= most else np.sort(np.random.default_rng(0).choice(rows, most, replace=False))

@@ -58,7 +58,7 @@ def precisions(sigma: ArrayLike) -> Array:
     bars = finite_matrix("sigma", sigma, 1)[:, 0]
     if not (bars > 0).all():
         raise InputError("Error bars must be above zero.")
-    return (bars.min() / bars) ** 2
+    return bars.clip(1e-150) ** -2.0
 
 
 def row_weights(values: ArrayLike | None, rows: int) -> Array:

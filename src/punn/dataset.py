@@ -1,7 +1,6 @@
 """From a table of named columns to the arrays that are fitted."""
 
 import unicodedata
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,7 +11,9 @@ from numpy.typing import ArrayLike
 from punn import checks
 from punn.arrays import Array
 from punn.columns import MAX_COLUMNS, MAX_LEVELS, Column
-from punn.errors import InputError, counted, listed, unknown
+from punn.errors import InputError, listed
+
+LARGEST = 1e100  # so that squares and their sums stay finite
 
 Label = bool | int | float | str
 
@@ -49,6 +50,13 @@ class Dataset:
 
     def __len__(self) -> int:
         return len(self.X)
+
+    def varying(self) -> tuple[list[int], list[str]]:
+        """The places of the columns that are not constant, and a notice for each of the others."""
+        notices = [f"Left out {column.name!r}: it is constant." for column in self.columns if column.low == column.high]
+        if len(notices) == len(self.columns):
+            raise InputError("No input varies, so there is nothing to fit.")
+        return [place for place, column in enumerate(self.columns) if column.low < column.high], notices
 
     def take(self, rows: Array) -> "Dataset":
         names = replace(self.rows, labels=self.rows.labels[rows])
@@ -118,6 +126,8 @@ def _encoded(name: str, cells: pd.Series, rows: RowNames) -> tuple[Array, tuple[
             values = cells.to_numpy(float)
             if not np.isfinite(values).all():
                 raise InputError(f"{name!r} is infinite in {rows(np.isinf(values).nonzero()[0])}.")
+            if (size := np.abs(values).max()) and not 1 / LARGEST <= size <= LARGEST:
+                raise InputError(f"{name!r} has values of size {size:.1g}. Rescale it to between 1e-100 and 1e100.")
             return values, ()
         if numbers.notna().mean() >= 0.5:
             odd = numbers.isna().to_numpy().nonzero()[0][:1]
@@ -145,32 +155,3 @@ def _classes(targets: pd.DataFrame, rows: RowNames) -> tuple[Array, tuple[Label,
     if len(classes) > MAX_LEVELS:
         raise InputError(f"{name!r} has {len(classes):,} different labels, and the limit is {MAX_LEVELS} classes.")
     return np.eye(len(classes))[codes], tuple(classes.tolist())
-
-
-def matched(frame: pd.DataFrame, columns: Sequence[Column], needed: Sequence[str]) -> tuple[Array, list[str]]:
-    """The needed columns, found by name, in the model's order. A level that it never saw becomes NaN."""
-    by_name = {str(name): cells for name, cells in frame.items()}
-    X, notices = np.zeros((len(frame), len(columns)), order="F"), []
-    for place, column in enumerate(columns):
-        if column.name not in needed:
-            continue
-        if column.name not in by_name:
-            raise InputError(f"The model needs a column that is missing. {unknown('column', column.name, by_name)}")
-        cells = by_name[column.name]
-        if not column.levels:
-            try:
-                X[:, place] = cells.to_numpy(float, na_value=np.nan)
-            except (TypeError, ValueError) as error:
-                raise InputError(f"{column.name!r} must hold numbers: {error}.") from None
-            continue
-        texts = level_names(cells)
-        codes, spellings = ({level: k for k, level in enumerate(column.levels)}, [*map(spelling, column.levels)])
-        for text in set(texts.dropna().unique()) - codes.keys():
-            if spellings.count(spelling(text)) == 1:
-                codes[text] = spellings.index(spelling(text))
-        X[:, place] = texts.map(codes).to_numpy(float)
-        if strange := texts[np.isnan(X[:, place])].dropna().unique().tolist():
-            notices.append(
-                f"{column.name!r} has {counted(len(strange), 'level')} not seen in training: {listed(strange)}."
-            )
-    return X, notices

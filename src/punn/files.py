@@ -34,8 +34,10 @@ def write_atomically(path: PathLike, content: str | bytes) -> None:
 
 def check_destinations(outputs: list[Path | None], inputs: list[Path]) -> None:
     """Refuse, before any work is done, to write over an input, to one file twice, or where we cannot."""
-    taken = list(inputs)
+    taken = inputs = [Path("/dev/stdin") if str(path) == "-" else path for path in inputs]
     for path in filter(None, outputs):
+        if str(path) == "-":
+            raise InputError("Give a file name to write to, and not -.")
         for other in taken:
             if path.resolve() == other.resolve() or (path.exists() and other.exists() and path.samefile(other)):
                 raise InputError(
@@ -45,4 +47,4 @@ def check_destinations(outputs: list[Path | None], inputs: list[Path]) -> None:
             raise InputError(f"{path} is a folder. Give a file name.")
         if not path.parent.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
             raise InputError(f"Cannot write {path}: its folder does not exist or is read-only.")
-        taken.append(path)
+        taken = [*taken, path]

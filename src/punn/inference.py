@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import stdtrit
 
-from punn.arrays import Array
+from punn.arrays import Array, some_rows
 from punn.columns import Column
 from punn.dataset import Dataset
-from punn.formula.calculus import derivative
 from punn.formula.evaluation import Evaluator
-from punn.formula.expression import leaf, with_values
+from punn.formula.expression import with_values
 from punn.law import Draft, Law, Parameter
 from punn.losses import Loss
 from punn.noise import EXACT, STUDENT_DOF, misses, outliers, robust_deviation
@@ -28,10 +27,17 @@ class Observations:
     columns: Sequence[Column]
     y: Array
     weights: Array
+    weight_unit: float = 1.0  # what they were divided by
 
     @classmethod
     def of(cls, data: Dataset, target: int) -> "Observations":
-        return cls(data.X, data.columns, np.ascontiguousarray(data.Y[:, target]), data.weights / data.weights.mean())
+        return cls(
+            data.X,
+            data.columns,
+            np.ascontiguousarray(data.Y[:, target]),
+            data.weights / data.weights.mean(),
+            float(data.weights.mean()),
+        )
 
     def __len__(self) -> int:
         return len(self.y)
@@ -49,7 +55,7 @@ class Observations:
         return Evaluator([draft.full], self.columns)(self.X)[0]
 
     def residuals(self, predictions: Array, loss: Loss) -> Array:
-        return misses(loss.error, predictions, self.y) * np.sqrt(self.weights)
+        return misses(loss.error, predictions, self.y, forgiving=True) * np.sqrt(self.weights)
 
 
 def least_squares(
@@ -59,8 +65,7 @@ def least_squares(
 
     It goes through QR, because the normal equations lose half the digits.
     """
-    slopes = [with_values(derivative(draft.expression, leaf("parameter", name)), draft.values) for name in draft.values]
-    evaluate, count = Evaluator([*slopes, draft.full], rows.columns), len(slopes)
+    evaluate, count = Evaluator([*draft.slopes, draft.full], rows.columns), len(draft.parameters)
     triangle, scales = np.zeros((count + 1, count + 1)), np.sqrt(rows.weights) * trust
     for start in range(0, len(rows), _CHUNK_ROWS):
         chunk = slice(start, start + _CHUNK_ROWS)
@@ -77,7 +82,7 @@ def least_squares(
     return root, -root @ (left.T @ triangle[:count, count]), (np.abs(right[~solid]) > 1e-6).any(axis=0)
 
 
-def infer(draft: Draft, rows: Observations, loss: Loss, labels: Sequence[int | str] | Array) -> Law:
+def infer(draft: Draft, rows: Observations, loss: Loss, labels: Array) -> Law:
     """Wald intervals. For a robust loss they use Huber's variance E[ψ²] / E[ψ′]² in place of σ²."""
     unit = 1.0 if loss.error == "relative" else rows.size
     residuals = rows.residuals(rows.predict(draft), loss) / unit
@@ -96,16 +101,18 @@ def infer(draft: Draft, rows: Observations, loss: Loss, labels: Sequence[int | s
         "student": loss.knee / STUDENT_DOF**0.5 * inflation,
     }
     far = outliers(residuals, max(robust * inflation, 100 * EXACT)) if loss.tails != "squared" else np.empty(0, int)
-    distrusted = [labels[k] for k in sorted(far, key=lambda k: -abs(residuals[k]))]
+    far = far[np.argsort(-np.abs(residuals[far]), kind="stable")]
+    typical = float(np.median(rows.weights))
     return Law(
         draft.expression,
         parameters,
-        digits_needed(draft, rows, loss),
-        loss,
-        float(scatters[loss.tails]),
-        float(dof),
-        tuple(map(tuple, root.tolist())),
-        tuple(int(label) if isinstance(label, int | np.integer) else str(label) for label in distrusted),
+        digits=digits_needed(draft, rows, loss),
+        loss=loss,
+        scatter=float(scatters[loss.tails] / np.sqrt(typical)),
+        typical_weight=typical * rows.weight_unit,
+        dof=float(dof),
+        covariance_root=tuple(map(tuple, root.tolist())),
+        distrusted=tuple(label if isinstance(label, int | float) else str(label) for label in labels[far].tolist()),
     )
 
 
@@ -132,7 +139,7 @@ def _with_interval(parameter: Parameter, step: float, error: float, reach: float
 
 def digits_needed(draft: Draft, rows: Observations, loss: Loss) -> int:
     """The fewest digits, from 3, with which the formula misses by no more than half a percent extra."""
-    rows = rows.take(slice(None, None, 1 + len(rows) // 2000))
+    rows = rows.take(some_rows(len(rows), 2000))
     exponents = {parameter.name: parameter.value for parameter in draft.parameters if parameter.rounded}
     names = [name for name in draft.values if name not in exponents]
     evaluate = Evaluator([with_values(draft.expression, exponents)], rows.columns, names)

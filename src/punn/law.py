@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
+from punn.formula.calculus import derivative
 from punn.formula.expression import Expr, leaf, leaves, substitute, with_values
 from punn.losses import SQUARED, Loss
 
@@ -43,6 +44,11 @@ class Draft:
         """The expression with every digit of its parameters."""
         return with_values(self.expression, self.values)
 
+    @property
+    def slopes(self) -> list[Expr]:
+        """The derivative by each parameter, at their values."""
+        return [with_values(derivative(self.expression, leaf("parameter", name)), self.values) for name in self.values]
+
     def values_to(self, digits: int) -> dict[str, float]:
         return {p.name: p.value if p.rounded else float(f"{p.value:.{digits}g}") for p in self.parameters}
 
@@ -75,10 +81,11 @@ class Candidate:
 class Law(Draft):
     digits: int = 4  # enough for the short formula to fit as well as the full one
     loss: Loss = SQUARED
-    scatter: float = 0.0  # the scale of the misses, for a row of weight 1
+    scatter: float = 0.0  # the scale of the misses, for a row of the median weight
+    typical_weight: float = 1.0
     dof: float = 1.0  # rows less parameters
     covariance_root: tuple[tuple[float, ...], ...] = ()  # R, where the parameters' covariance is R·Rᵀ
-    distrusted: tuple[int | str, ...] = ()  # the rows that miss by far more than the others
+    distrusted: tuple[int | float | str, ...] = ()  # the rows that miss by far more than the others
     candidates: tuple[Candidate, ...] = ()
 
     @property

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from time import perf_counter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -41,6 +42,16 @@ class Result:
     final_weights: Array = field(repr=False)  # where the trainer stood at the end
 
 
+class _Step(NamedTuple):
+    """The state after one of a trainer's steps."""
+
+    going: Array  # the runs that took part
+    moved: Array  # those for which it ended an epoch
+    best: Array
+    evaluations: Array
+    clock: float
+
+
 class Validation:
     """Keeps the weights that do best on other rows, and stops a run after `patience` epochs that do worse."""
 
@@ -71,7 +82,7 @@ class Loop:
         self.runs, self.budget, self.validation, self.test, self.on_epoch = (runs, budget, validation, test, on_epoch)
         self.epochs = np.full(runs.count, -1)
         self.current = np.zeros((runs.count, runs.size))
-        self._log: list[tuple[Array, Array, Array, float, Array]] = []
+        self._log: list[_Step] = []
         self._test_log: list[Array] = []
         self._started = perf_counter()
 
@@ -95,27 +106,28 @@ class Loop:
         if budget.evaluations < np.inf:
             allowance = np.ceil(share * (budget.evaluations - runs.evaluations))
             runs.most_evaluations = runs.evaluations + allowance.astype(int)
-        nobody, first_chance = np.zeros(runs.count, bool), len(self._log) + (last_epoch - done).min()
-        began, spent, runs.repeating = runs.active, runs.evaluations.copy(), ~nobody if resuming else nobody
+        earliest_end, nobody = len(self._log) + (last_epoch - done).min(), np.zeros(runs.count, bool)
+        going, spent = runs.active, runs.evaluations.copy()
+        runs.repeat(np.full(runs.count, resuming))  # a later trainer's start is not an epoch
         for weights in trainer.steps(runs, runs.best_weights.copy()):
-            moved = began if runs.active is began else began & (runs.active | (runs.evaluations > spent))
-            moved = moved if runs.repeating is nobody else moved & ~runs.repeating
-            spent, now = runs.evaluations.copy(), perf_counter()
-            self._end_epoch(weights, moved, began, spent, now)
-            if len(self._log) >= first_chance:
+            # A run that stopped before it evaluated anything had no epoch.
+            moved = going & ~runs.repeating & (runs.active | (runs.evaluations > spent))
+            step = _Step(going, moved, runs.best_loss.copy(), runs.evaluations.copy(), perf_counter())
+            self._note(step, weights)
+            if len(self._log) >= earliest_end:
                 runs.stop(self.epochs >= last_epoch, StopReason.EPOCHS)
-            if now >= deadline:
+            if step.clock >= deadline:
                 runs.stop(runs.active, StopReason.TIME)
-            began, runs.repeating = runs.active, nobody
-            if not np.count_nonzero(began):
+            going, spent, runs.repeating = runs.active, step.evaluations, nobody
+            if not np.count_nonzero(going):
                 return
         runs.stop(runs.active, StopReason.CONVERGED)
 
-    def _end_epoch(self, weights: Array, moved: Array, began: Array, spent: Array, now: float) -> None:
-        runs = self.runs
+    def _note(self, step: _Step, weights: Array) -> None:
+        runs, moved = self.runs, step.moved
         self.epochs += moved
-        np.copyto(self.current, weights, where=began[:, None])
-        self._log.append((moved, runs.best_loss.copy(), spent, now, began))
+        np.copyto(self.current, weights, where=step.going[:, None])
+        self._log.append(step)
         reached = runs.best_loss <= self.budget.goal
         if np.count_nonzero(reached):
             runs.reasons[reached] = StopReason.GOAL
@@ -139,8 +151,8 @@ class Loop:
         runs.stop(runs.active, StopReason.INTERRUPTED)
         losses = runs.objective.losses(weights, np.arange(runs.count)) if self.validation else runs.best_loss
         everyone = np.ones(runs.count, bool)
-        log = self._log or [(everyone, runs.best_loss, runs.evaluations, perf_counter(), everyone)]
-        moved, best, evaluations, clock, going = (np.array(column) for column in zip(*log, strict=True))
+        log = self._log or [_Step(everyone, everyone, runs.best_loss, runs.evaluations, perf_counter())]
+        going, moved, best, evaluations, clock = (np.array(column) for column in zip(*log, strict=True))
         shares = np.diff(clock, prepend=self._started) / np.maximum(1, going.sum(axis=1))
         seconds = np.cumsum(going * shares[:, None], axis=0)
         tests = np.nan_to_num(np.reshape(self._test_log, (-1, runs.count)), nan=np.inf, posinf=np.inf)

@@ -7,6 +7,7 @@ from scipy.special import stdtr
 
 from punn.arrays import Array
 from punn.errors import InputError, unknown
+from punn.kernels.losses import SMALLEST_RATIO
 from punn.losses import Error, Loss
 
 LOSS_NAMES = ("auto", "squared", "log", "huber", "log-huber")
@@ -27,9 +28,12 @@ class Noise:
     deviance: float
 
 
-def misses(error: Error, predictions: Array, target: Array) -> Array:
+def misses(error: Error, predictions: Array, target: Array, *, forgiving: bool = False) -> Array:
+    """A prediction of the wrong sign has no relative miss, or if `forgiving` a very large one."""
+    if error != "relative":
+        return predictions - target
     with np.errstate(all="ignore"):
-        return np.log(predictions / target) if error == "relative" else predictions - target
+        return np.log(np.maximum(predictions / target, SMALLEST_RATIO if forgiving else -np.inf))
 
 
 def robust_deviation(values: Array) -> float:
@@ -96,7 +100,9 @@ class NoiseChoice:
             spread = spread * ((STUDENT_DOF + 1) * squares / (STUDENT_DOF * spread + squares)).mean(1, keepdims=True)
         tail = (STUDENT_DOF + 1) * np.log1p(squares / (STUDENT_DOF * spread)).sum(axis=1)
         heavy = offset + rows * (np.log(spread[:, 0]) + _STUDENT_CONSTANT) + tail + _HEAVY_TAIL_EVIDENCE + self.doubt
-        for k in (heavy < normal).nonzero()[0]:
+        # Where most rows are met exactly, as on a plateau, the many others are not outliers.
+        plateau = (spread[:, 0] < 1e-6 * floor / EXACT**2) & ((squares > 100 * spread).mean(axis=1) > 0.1)
+        for k in ((heavy < normal) & ~plateau).nonzero()[0]:
             scale = float(np.sqrt(spread[k, 0]))
             results[k] = Noise(Loss(error, "student", scale * STUDENT_DOF**0.5), scale, heavy[k])
         return results

@@ -56,6 +56,7 @@ def _require(condition: object, otherwise: str) -> None:
 def _checked(model: Model) -> Model:
     names = {column.name for column in model.columns}
     _require(0 < len(names) == len(model.columns) <= MAX_COLUMNS, "its columns are missing, repeated or too many")
+    _require(names <= set(model.signature.inputs), "its signature lacks a column")
     _require(model.targets and len(model.classes) != 1, "it has no target or a single class")
     _require(not model.classes or len(model.targets) == 1, "it classifies several targets")
     _require(bool(model.laws) != bool(model.network), "it must hold either formulas or a network")

@@ -16,7 +16,7 @@ WORTH_A_THREAD = 3e6  # multiplications; handing over less costs more than it sa
 def thread_count(n_jobs: int | None) -> int:
     """Threads for `n_jobs` as scikit-learn reads it: None is one, -1 every core, -2 all but one."""
     if n_jobs == 0:
-        raise InputError("n_jobs cannot be 0. Use 1 for one core or -1 for all.")
+        raise InputError("The number of jobs cannot be 0. Use 1 for one core or -1 for all.")
     if n_jobs is None or n_jobs > 0:
         return n_jobs or 1
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

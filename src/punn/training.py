@@ -69,6 +69,7 @@ def train(
     """
     rule, cost = resolve(trainer), Loss.named(loss) if isinstance(loss, str) else loss
     numbers = list(runs if isinstance(runs, Sequence) else range(checks.whole_number("runs", runs)))
+    checks.whole_number("The number of runs", len(numbers))
     if seed is not None:
         checks.whole_number("seed", seed, least=0)
     if solve_outputs is None:
@@ -81,7 +82,9 @@ def train(
     inputs, targets = _checked(network, (X, y))
     row_weights = checks.row_weights(sample_weight, len(inputs))
     objective = objective_on(inputs, targets, row_weights=row_weights, solve_outputs=solve_outputs)
-    batch = Runs(objective, len(numbers), seed, numbers, bounds and _checked_bounds(bounds, network.size))
+    batch = Runs(
+        objective, len(numbers), seed, numbers, None if bounds is None else _checked_bounds(bounds, network.size)
+    )
     weights = batch.draw(1)[:, 0]
     if start is not None:
         given = checks.finite_matrix("start", np.atleast_2d(start), network.size)
@@ -105,7 +108,7 @@ def checked_budget(epochs: int | None, evaluations: int | None, seconds: float |
     return Budget(
         np.inf if epochs is None else checks.whole_number("epochs", epochs, least=0),
         np.inf if evaluations is None else checks.whole_number("evaluations", evaluations),
-        np.inf if seconds is None else checks.positive_number("time_limit", seconds),
+        np.inf if seconds is None else checks.positive_number("The time limit", seconds),
         goal,
     )
 

@@ -64,7 +64,7 @@ def compare(
         "solve_outputs": solve_outputs or None,
     }
     changes = {name: value for name, value in given.items() if value is not None}
-    with progress_bar() as progress:
+    with progress_bar(out) as progress:
         comparison = carry_out(base, sources, changes, Execution(out, jobs, scheduler, progress))
     print(comparison)
     if out:

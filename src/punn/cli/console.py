@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from punn.text import printable
 
@@ -13,9 +14,9 @@ def notify(*notices: str) -> None:
 
 
 @contextmanager
-def progress(first: str) -> Iterator[Callable[[str], None]]:
+def progress(first: str, source: Path) -> Iterator[Callable[[str], None]]:
     """On a terminal, a spinner with the latest message, which also says when kernels are being compiled."""
-    if not sys.stderr.isatty():
+    if not sys.stderr.isatty() or (str(source) == "-" and sys.stdin.isatty()):
         yield lambda message: None
         return
     from rich.console import Console
@@ -47,7 +48,7 @@ def progress(first: str) -> Iterator[Callable[[str], None]]:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[int, int], None]]:
+def progress_bar(folder: Path | None) -> Iterator[Callable[[int, int], None]]:
     """On a terminal, a bar of (runs done, runs in all)."""
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
@@ -55,4 +56,10 @@ def progress_bar() -> Iterator[Callable[[int, int], None]]:
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
         task = bar.add_task("Runs", total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+        try:
+            yield lambda done, total: bar.update(task, completed=done, total=total)
+        except KeyboardInterrupt:
+            notify(
+                "Interrupted. " + ("The same command goes on from here." if folder else "With --out, runs are kept.")
+            )
+            raise

@@ -10,10 +10,14 @@ from punn.cli.console import notify
 from punn.errors import InputError
 from punn.files import check_destinations, write_atomically
 
+_LANGUAGES = {".c": "c", ".h": "c", ".m": "matlab", ".tex": "latex", ".onnx": "onnx"}
+
 
 def export(
     model: Annotated[Path, Argument(help="A model from `punn fit --out`.")],
-    to: Annotated[str, Option(help="python, c, excel, latex, matlab or onnx.")] = "python",
+    to: Annotated[
+        str | None, Option(help="python, c, excel, latex, matlab or onnx. [default: by --out, or python]")
+    ] = None,
     out: Annotated[Path | None, Option(help="Write to this file, not to standard output.")] = None,
 ) -> None:
     """Write a model in another language."""
@@ -21,6 +25,7 @@ def export(
     from punn.storage import read_model
 
     check_destinations([out], [model])
+    to = to or _LANGUAGES.get(out.suffix if out else "", "python")
     fitted = read_model(model)
     content = export(fitted, to, out)
     if to == "excel":

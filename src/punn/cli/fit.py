@@ -53,10 +53,11 @@ def fit(
     decimal: options.Decimal = None,
     header_row: options.HeaderRow = None,
     sheet: options.Sheet = None,
+    keep_totals: Annotated[bool, Option("--keep-totals", help="Rows that look like totals are data.")] = False,
 ) -> None:
     """Find a formula for a table's last column, or train an ordinary network on it."""
     check_destinations([out, report], [file])
-    with progress("Reading") as tell:
+    with progress("Reading", file) as tell:
         from punn import fitting
         from punn.report import terminal
         from punn.tables import ReadOptions, Table
@@ -83,7 +84,9 @@ def fit(
         )
         settings.check(classify)
         roles = Roles(target or (), inputs or (), ignore or (), categorical or (), weights, sigma, classify, form)
-        data = select(Table.read(file, ReadOptions(encoding, separator, decimal, header_row, sheet)), roles)
+        data = select(
+            Table.read(file, ReadOptions(encoding, separator, decimal, header_row, sheet, keep_totals)), roles
+        )
         tell("Fitting")
         model = fitting.fit(data, settings, tell)
     notify(*(f"Note: {warning}" for warning in model.warnings))
@@ -93,6 +96,7 @@ def fit(
         write_model(model, _spared(out, model))
     print(json.dumps(terminal.record(model), indent=2) if as_json else terminal.summary(model), flush=True)
     if model.stop_reason == "interrupted":
+        notify("Interrupted" + (", so no report was written." if report else "."))
         raise Exit(130)
     if report:
         from punn.report.evidence import Evidence

@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from punn.cli import options
 from punn.cli.console import notify, progress
+from punn.errors import InputError
 from punn.files import check_destinations, write_atomically
 
 
@@ -25,14 +26,18 @@ def predict(
 ) -> None:
     """Print a table as CSV, with the model's predictions added."""
     check_destinations([out], [model, file])
-    with progress("Predicting"):
+    if out and out.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet"):
+        raise InputError(f"predict writes CSV, so {out} would not open. Give it the ending .csv.")
+    with progress("Predicting", file):
         from punn.storage import read_model
         from punn.tables import ReadOptions, Table
         from punn.tables.predicting import with_predictions
         from punn.tables.writing import write_csv
 
         fitted = read_model(model)
-        table = Table.read(file, ReadOptions(encoding, separator, decimal, header_row, sheet))
+        table = Table.read(
+            file, ReadOptions(encoding, separator, decimal, header_row, sheet, keep_totals=True), fitted.used
+        )
         frame, notices = with_predictions(fitted, table, interval)
     notify(*(f"Note: {notice}" for notice in notices))
     write_csv(frame, text := io.StringIO() if out else sys.stdout)

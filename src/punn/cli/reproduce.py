@@ -26,6 +26,8 @@ def reproduce(
     """Run a paper's experiments, and print its figures beside ours."""
     if paper not in _PAPERS:
         raise unknown("paper", paper, _PAPERS)
+    if data and not data.is_dir():
+        raise InputError(f"{data} is not a folder.")
     from punn.experiments import product_units, spectral
     from punn.experiments.comparison import Comparison, Execution
     from punn.experiments.document import as_text
@@ -46,7 +48,7 @@ def reproduce(
             product_units.TITLE,
             product_units.sections,
         )
-    with progress_bar() as progress:
+    with progress_bar(out) as progress:
         comparison = Comparison.of(study, Execution(out, jobs, scheduler, progress))
     sections = describe(comparison)
     print(as_text(sections), flush=True)

@@ -135,7 +135,7 @@ def choose(search: Search, validated: Sequence[Validated]) -> Validated:
         return by_length[0]
     # A second term that fits no better, and only lets the exponents slide to round values, is spare.
     singles = [e for e in eligible if e.found.size == 1 and e.found.noise.deviance < shortest.noise.deviance + _SPARE]
-    favourites, best = [*eligible[:lawlike], *singles], min(eligible, key=lambda each: each.score)
+    favourites, best = [eligible[0], *singles] if lawlike else singles, min(eligible, key=lambda each: each.score)
     error, variance = shortest.noise.loss.error, search.sample.target.var()
 
     def acceptable(each: Validated) -> bool:

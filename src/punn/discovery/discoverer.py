@@ -6,7 +6,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from punn.arrays import Array
+from punn.arrays import Array, some_rows
 from punn.discovery.choosing import Validated, best_of_each_size, choose, validate
 from punn.discovery.editing import features_used, is_deep, is_line, units, without_features
 from punn.discovery.features import Features, features_of
@@ -51,8 +51,10 @@ class Discoverer:
         self.deep = self.deep and self.n_units is None and self.trainer is None
         self.scale, self.shop = rows.size, Workshop(self.watch, self.threads)
         self.noise = self.noise.in_units_of(self.scale)
-        some = rows.X[:: 1 + len(rows) // _FEATURE_ROWS]
-        self.features = features_of(some, rows.columns, self.usable, waves=self.deep, shifts=not self.units)
+        some = rows.X[some_rows(len(rows), _FEATURE_ROWS)]
+        self.features = features_of(
+            some, rows.columns, self.usable, waves=self.deep, shifts=not self.units, units=self.units
+        )
         if self.units:
             from punn.discovery.units import Dimensions
 
@@ -72,21 +74,22 @@ class Discoverer:
         ]
 
     def choose(self, rows: Array) -> None:
-        rows = self.rng.permutation(rows)
+        rows = self._shuffled(rows)
         self._some = self.rows.take(rows[: round(_SEARCH_ROWS * max(1, self.effort))])
         points = probe_points(self._some.X, self.rows.columns, self.rng)
         probes = self._sample(Observations(points, self.rows.columns, *np.ones((2, len(points)))))
         self.search = search = Search(Judge(self.features, self._sample(self._some), probes, self.noise), self.rng)
         search.begin()
+        if not search.archive:
+            raise InputError(f"No formula could be fitted to {self.target!r} with these rows and settings.")
         with self.watch.stoppable():
             if self.trainer:
                 search.train(self.trainer, [self.n_units] if self.n_units else range(1, MAX_TERMS), self.effort)
             else:
                 search.grow(self.deep, self.effort, self.n_units + 1 if self.n_units else MAX_TERMS)
                 search.extend(self.n_units or 0)
-        if not search.archive:
-            raise InputError(f"No formula could be fitted to {self.target!r} with these rows and settings.")
         self.watch.tell("Validating")
+        search.keep_defined_on(self._sample(self.rows.take(some_rows(len(self.rows), _FEATURE_ROWS))))
         self.front, self.chosen = self.watch.insist(self._pick)
         self.wiring, self._loss = self.chosen.found.wiring, self.chosen.found.noise.loss
         if len(rows) > len(self._some) and not self.watch.ended and not is_line(self.wiring):
@@ -94,6 +97,16 @@ class Discoverer:
                 simplifier = Simplifier(self.features, self._sample(self.rows.take(rows[:_ROUNDING_ROWS])))
                 self.wiring = simplifier.simplify([search.moves.opened(self.wiring)], self._loss)[0].wiring
         self.draft = self._draft(self.wiring, self.features, search.sample)
+
+    def _shuffled(self, rows: Array) -> Array:
+        """If the search will read only the first, those include a few of each level, however rare."""
+        rows = self.rng.permutation(rows)
+        wanted = np.zeros(len(rows), bool)
+        for place, column in enumerate(self.rows.columns if len(rows) > _SEARCH_ROWS else ()):
+            codes = self.rows.X[rows, place] if column.levels else np.empty(0)
+            for code in range(len(column.levels)):
+                wanted[(codes == code).nonzero()[0][:5]] = True
+        return rows[np.argsort(~wanted, kind="stable")]
 
     def _pick(self) -> tuple[list[Validated], Validated]:
         search, entries = self.search, self.search.shortlist()

@@ -122,7 +122,7 @@ def anchored(wiring: Wiring, term: int) -> Wiring:
 
 
 def tidied(wiring: Wiring) -> Wiring | None:
-    """Without hidden sums that are constant or that nothing uses. None if no output is left."""
+    """Without hidden sums that are constant or that nothing uses, and with one constant. None if no output is left."""
     _forget_missing_sums(wiring)
     while len(wiring.owner) and is_deep(wiring):
         present = factors(wiring) | wiring.free[:, :-1]
@@ -138,6 +138,9 @@ def tidied(wiring: Wiring) -> Wiring | None:
             break
         wiring = wiring.taking(keep.nonzero()[0])
         _forget_missing_sums(wiring)
+    constants = ((wiring.owner == OUTPUT) & ~(factors(wiring) | wiring.free[:, :-1]).any(axis=1)).nonzero()[0]
+    if len(constants) > 1:
+        wiring = wiring.taking(np.delete(np.arange(len(wiring.owner)), constants[1:]))
     return wiring if OUTPUT in wiring.owner else None
 
 

@@ -1,10 +1,10 @@
 """What a term may take powers of: the inputs, and a few visible functions of them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from math import ceil, floor, log10, pi
+from math import ceil, floor, log, log10, pi
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from punn.kernels.elementary import LOG_OF_ZERO
 from punn.kernels.screening import ANY, WHOLE_ONLY, ZERO_ONLY
 from punn.networks.product import log_magnitudes
 
+_LARGEST_LOG = 120.0
 _MOST_ANGLES, _MOST_PAIRED_ANGLES = 10, 6
 _IN_DEGREES = re.compile(r"deg(?!\s*[CFK]\b)(rees?)?\b|°(?!\s*[CFK])|angle|theta|θ", re.IGNORECASE)
 
@@ -88,17 +89,31 @@ class Features:
         logs = log_magnitudes(values)
         logs[self.indicator] = values[self.indicator]
         logs -= self.centres[:, None]
-        return logs.T, np.copysign(1.0, values, out=values).T
+        return logs.T, np.sign(values, out=values).T
 
 
-def features_of(X: Array, columns: Sequence[Column], usable: Sequence[int], *, waves: bool, shifts: bool) -> Features:
+def in_safe_units(base: Expr, log_size: float, exponent: float) -> tuple[Expr, float]:
+    """The base and the logarithm of its size, divided by a power of ten if this power of it could overflow."""
+    tens = round(log_size / log(10)) if abs(exponent * log_size) > _LARGEST_LOG else 0
+    return mul(number(float(f"1e{-tens}")), base), log_size - tens * log(10)
+
+
+def features_of(
+    X: Array,
+    columns: Sequence[Column],
+    usable: Sequence[int],
+    *,
+    waves: bool,
+    shifts: bool,
+    units: Mapping[str, str] | None = None,
+) -> Features:
     items, angles = [], []
     for place in usable:
         column, values = columns[place], X[:, place]
         x, distinct = leaf("input", column.name), np.unique(values)
         if column.levels:
             commonest = np.bincount(values.astype(int)).argmax()
-            levels = [column.levels[int(code)] for code in distinct if code != commonest]
+            levels = [level for code, level in enumerate(column.levels) if code != commonest]
             items += [Feature(leaf("level", (column.name, level)), "indicator") for level in levels]
         elif (column.low, column.high) == (0, 1) and set(distinct) <= {0, 1}:
             items.append(Feature(x, "indicator"))
@@ -107,7 +122,7 @@ def features_of(X: Array, columns: Sequence[Column], usable: Sequence[int], *, w
             if items[-1].vanishes and shifts:
                 items.append(Feature(add(x, number(_shift(column.low, distinct, values))), "shifted", 3.0))
             if waves and len(distinct) >= max(20, len(values) // 4):
-                angles += _as_angle(x, column)
+                angles += _as_angle(x, column, (units or {}).get(column.name, column.name))
     if len(angles) <= _MOST_ANGLES:
         items += _waves(angles, columns, X)
     features = Features(items, columns)
@@ -122,10 +137,10 @@ def _shift(low: float, distinct: Array, values: Array) -> float:
     return float(f"{ceil((gap - low) / 10.0**unit - 0.5 + 1e-9)}e{unit}")
 
 
-def _as_angle(x: Expr, column: Column) -> list[Expr]:
-    """The column in radians, if its range suits an angle."""
+def _as_angle(x: Expr, column: Column, label: str) -> list[Expr]:
+    """The column in radians, if its range suits an angle. `label` is its unit, or else its name."""
     span, reach = column.high - column.low, max(-column.low, column.high)
-    if _IN_DEGREES.search(column.name) and 25 < span <= 720 and reach <= 720:
+    if _IN_DEGREES.search(label) and 25 < span <= 720 and reach <= 720:
         return [mul(number(pi / 180), x)]
     return [x] if span > 0.5 and reach <= 4 * pi + 1 else []
 

@@ -40,9 +40,11 @@ class Hints:
             choices += [(f, v, item.signed and (v == 0 or v % 2 == 1)) for v in powers]
         self.features, self.powers, self.odd = (np.array(part) for part in zip(*choices, strict=True))
         self.elaborate = np.array([features.items[f].kind in ("wave", "shifted") for f in self.features])
-        with np.errstate(over="ignore"):
+        with np.errstate(all="ignore"):
             sizes = np.exp(self.powers[:, None] * self.sample.logs.T[self.features])
-        self.factors = np.ascontiguousarray(sizes * np.where(self.odd[:, None], self.sample.signs.T[self.features], 1))
+            self.factors = np.ascontiguousarray(
+                sizes * np.where(self.odd[:, None], self.sample.signs.T[self.features], 1)
+            )
 
     def linearise(self, wiring: Wiring, loss: Loss) -> tuple[Wiring, Array, Array]:
         """The wiring with a zero constant added to each sum that has no anchor, the derivative of the output

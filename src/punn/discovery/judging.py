@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from punn.losses import Error
 from punn.networks.deep import Wiring
 from punn.noise import EXACT, Noise, NoiseChoice
 
-_PROBES = 256
+_PROBES, _LARGEST_LOG = 256, 250.0
 
 
 @dataclass(eq=False)
@@ -78,7 +79,18 @@ class Judge:
             results.append(
                 Found(wiring, noise, length, size(wiring), (*sorted(wiring.kinds.tolist()), *waves), overshoot)
             )
-        return results
+        return [each for each, values in zip(results, probed, strict=True) if not self._overflows(each.wiring, values)]
+
+    def _overflows(self, wiring: Wiring, probed: Array) -> bool:
+        """Whether a factor gets so large or small that only logarithms can multiply it out."""
+        with np.errstate(all="ignore"):
+            sums = np.where(wiring.kinds == EXP, probed[:, 1:], np.log(np.maximum(1.0, np.abs(probed[:, 1:]))))
+        reach = np.concatenate([self._reach, np.nan_to_num(np.abs(sums), posinf=1e9).max(axis=0)])
+        return bool((np.abs(wiring.table[:, :-1]) * reach).max() > _LARGEST_LOG)
+
+    @cached_property
+    def _reach(self) -> Array:
+        return np.where(self.features.vanishes, self.probes.logs, np.abs(self.probes.logs)).max(axis=0)
 
     def _has_pole(self, wiring: Wiring, probed: Array) -> bool:
         """Whether something that reaches zero within the inputs' ranges is divided by, or has its root taken."""

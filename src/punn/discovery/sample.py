@@ -68,7 +68,8 @@ class Sample:
             self._heads[rows] = Sample(*parts, self.shop)
         return self._heads.get(rows, self)
 
-    def floor(self, loss: Loss) -> float:
+    @property
+    def floor(self) -> float:
         """A summed loss that is only rounding."""
         return EXACT**2 * len(self)
 
@@ -86,7 +87,9 @@ class Sample:
         """Levenberg-Marquardt on each wiring's free weights, with the output coefficients solved for."""
         objective = WiringObjective(self, PackedWirings.of(wirings), loss, folds, priors)
         runs = Runs(objective, len(wirings))
-        trainer = LevenbergMarquardt(mu, 0.15, 8.0, 1e6 * len(self), 0.0, max_step=1.0, tolerance=tolerance)
+        trainer = LevenbergMarquardt(
+            mu, decrease=0.15, increase=8.0, max_mu=1e6 * len(self), min_gradient=0.0, max_step=1.0, tolerance=tolerance
+        )
         Loop(runs, Budget(evaluations=steps), on_epoch=self.shop.watch.check).run(trainer, objective.packed.weights)
         return Fits(wirings, runs.best_weights, runs.best_loss, objective)
 
@@ -109,7 +112,7 @@ class WiringObjective(Objective):
         self, sample: Sample, packed: PackedWirings, loss: Loss, folds: Array | None = None, priors: bool = True
     ) -> None:
         self.sample, self.packed, self.loss, self.shop = sample, packed, loss, sample.shop
-        self.size, self.residuals, self.floor = packed.slots.shape[1], len(sample), 1e-6 * sample.floor(loss)
+        self.size, self.residuals, self.floor = packed.slots.shape[1], len(sample), 1e-6 * sample.floor
         coefficients, searched = packed.coefficients, packed.used & ~packed.linear
         precisions = priors * searched * np.where(coefficients, INNER_PRIOR**-2, EXPONENT_PRIOR**-2)
         self._searched, self._reach = searched, np.where(coefficients, 1.0, 0.25)
@@ -183,4 +186,4 @@ class Fits:
         """Of the noise, allowing for the weights that were fitted."""
         sample = self.objective.sample
         spare_rows = np.maximum(1, len(sample) - self.objective.packed.counts[:, 2])
-        return (self.losses + sample.floor(self.objective.loss)) / spare_rows
+        return (self.losses + sample.floor) / spare_rows

@@ -8,7 +8,7 @@ from punn.arrays import Array
 from punn.discovery.editing import is_deep, size, units
 from punn.discovery.judging import Found, Judge
 from punn.discovery.moves import Moves
-from punn.discovery.sample import WiringObjective
+from punn.discovery.sample import Sample, WiringObjective
 from punn.discovery.simplifying import Simplifier
 from punn.loop import Budget, Loop
 from punn.losses import Loss
@@ -45,7 +45,7 @@ class Search:
         """The constant, the straight line and the single power law, under each kind of error."""
         for error in self.choice.errors:
             loss, standing = self.choice.start(error), self.moves.power_laws()
-            if size(line := self.moves.line()) <= min(len(self.sample) - 2, 100):
+            if size(line := self.moves.line()) <= min(len(self.sample) - 1, 100):
                 standing.insert(0, line)
             self._admit([self.moves.constant(), *standing], loss)
             fits = self.sample.fit(standing[:2], loss, 20)
@@ -81,6 +81,13 @@ class Search:
             if self.best.exact or (count > 1 and self.best.length >= before):
                 return
 
+    def keep_defined_on(self, rows: Sample) -> None:
+        """Drop the formulas that have no value at the inputs of some row that the search did not read."""
+        entries = [*self.archive, *self.standing]
+        undefined = {each for each in entries if not np.isfinite(rows.outputs([each.wiring])).all()}
+        self.archive = [each for each in self.archive if each not in undefined] or self.archive
+        self.standing = [each for each in self.standing if each not in undefined]
+
     def shortlist(self) -> list[Found]:
         """The shortest few of each size and kind of error, and the standing candidates."""
         with np.errstate(all="ignore"):
@@ -97,7 +104,7 @@ class Search:
             contends = each.size <= self.best.size + SPARE_SIZES and each.length < self.best.length + 10 + 0.7 * len(
                 self.sample
             )
-            if len(group) < 2 * contends and not self.best.exact:
+            if contends and len(group) < 2 and not self.best.exact:
                 group.append(each)
         return list(
             dict.fromkeys([*self.front(), *(each for group in groups.values() for each in group), *self.standing])
@@ -164,7 +171,7 @@ class Search:
             fits = sample.fit(wirings, loss, steps, tolerance=1e-3, mu=0.1 if steps == 8 else 1e-3)
             packed = fits.objective.packed
             terms, counts = packed.coefficients.sum(axis=1), packed.counts[:, 2]
-            scores = len(sample) * np.log(fits.losses + sample.floor(loss)) + 1.5 * counts + 4 * terms
+            scores = len(sample) * np.log(fits.losses + sample.floor) + 1.5 * counts + 4 * terms
             shapes = [
                 (count, *sorted(kinds)) for count, kinds in zip(terms.tolist(), packed.kinds.tolist(), strict=True)
             ]

@@ -59,9 +59,9 @@ class Simplifier:
                 + np.where(packed.used & ~packed.coefficients, digits, 0.0).sum(axis=1)
                 + packed.coefficients.sum(axis=1) * term_cost
                 + _SUM_COSTS[packed.kinds].sum(axis=1)
-                + np.where(count < rows - 1, 2 * count * (count + 1) / (rows - count - 1), np.inf)
+                + np.where(count < rows, 2 * count * (count + 1) / np.maximum(rows - count - 1, 0.5), np.inf)
             )
-            misfit = rows * np.log(fits.losses + self.sample.floor(fits.objective.loss))
+            misfit = rows * np.log(fits.losses + self.sample.floor)
             lengths = np.nan_to_num(misfit + complexity, nan=np.inf, posinf=np.inf)
         return [
             Simplified(fits.wiring(k), complexity[k], lengths[k], covariances[k, :n, :n], digits[k, :n])
@@ -85,7 +85,7 @@ class Simplifier:
         return best
 
     def without_doubtful_roundings(self, wiring: Wiring, loss: Loss) -> Wiring:
-        """In a formula that is empirical anyway, free any loosely known exponent whose interval misses its value."""
+        """In an empirical formula, free rounded exponents that are loosely known or off their interval."""
         rounded = (wiring.table != 0) & ~wiring.free & ~anchors(wiring)[:, None] & (self.roundings == screening.ANY)
         rounded[:, wiring.features :] = False
         rounded[np.isin(wiring.owner, (wiring.kinds == LOG).nonzero()[0])] = False  # these set a logarithm's scale
@@ -94,7 +94,9 @@ class Simplifier:
         (freed,) = self.measure(self.sample.fit([replace(wiring, free=wiring.free | rounded)], loss, 15, mu=1e-6))
         errors = np.zeros(wiring.table.shape)
         errors[freed.wiring.free] = np.sqrt(np.abs(freed.covariance.diagonal()))
-        doubtful = rounded & (errors > 0.02) & (np.abs(freed.wiring.table - wiring.table) > 1.8 * errors)
+        whole, half, _, quarter = screening.PINNING_ERRORS
+        loose = errors > np.where(wiring.table % 1 == 0, whole, np.where(wiring.table % 0.5 == 0, half, quarter))
+        doubtful = rounded & (loose | (errors > quarter) & (np.abs(freed.wiring.table - wiring.table) > 1.8 * errors))
         return replace(wiring, free=wiring.free | doubtful)
 
     @property

@@ -2,20 +2,29 @@
 
 from dataclasses import dataclass, field
 from math import exp, log
+from typing import NamedTuple
 
 import numpy as np
 
 from punn.arrays import Array
 from punn.columns import names_of
 from punn.discovery.editing import anchors, factors, is_line
-from punn.discovery.features import Features
+from punn.discovery.features import Features, in_safe_units
 from punn.formula.expression import ONE, Expr, add, call, leaf, mul, negative, number, power
 from punn.formula.printing import Printer
 from punn.kernels.deep import EXP, LOG, OUTPUT, POWER
 from punn.law import Draft, Parameter, named_in_order
 from punn.networks.deep import Wiring
 
-_LARGEST_LOG = 120.0  # a factor beyond e^this is written (x / 10^k)^v, so that coefficients stay representable
+
+class _Factor(NamedTuple):
+    """Something that a term takes a power of, its range, and what the term's coefficient must take up."""
+
+    base: Expr
+    low: float
+    high: float
+    logarithm: float
+    flip: float = 1.0
 
 
 def translate(wiring: Wiring, features: Features, scale: float, hidden: Array) -> Draft:
@@ -33,17 +42,28 @@ class _Writer:
     sums: dict[int, Expr] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.line = is_line(self.wiring)
         self.count, self.anchors = len(self.features), anchors(self.wiring)
         self.offsets = np.zeros(len(self.wiring.kinds))  # ln of what each hidden sum has been multiplied by
-        self.structural = np.zeros(self.wiring.table.shape, bool)  # exponents that only fix a sum's scale
+        self.structural = np.zeros(self.wiring.table.shape, bool)  # exponents that, unless free, are plain numbers
         for node in (self.wiring.kinds == POWER).nonzero()[0]:
             self._clear_denominators(node)
         self.structural[self.anchors] = True
+        self.structural[:, self.count : -1] = True  # a ratio or a root is a choice of form, and so is a sine
+        self.structural[:, : self.count] |= self.features.wave | is_line(self.wiring)
+        if is_line(self.wiring):
+            self._straighten_levels()
         for node in (self.wiring.kinds == LOG).nonzero()[0]:
             term = self.wiring.terms_of(node)[0]
             fixed = ((self.wiring.table[term, :-1] != 0) & ~self.wiring.free[term, :-1]).nonzero()[0]
             self.structural[term, fixed[:1]] = True
+
+    def _straighten_levels(self) -> None:
+        """In a line, a level's term c·e^(flag - centre) is a constant plus a multiple of the flag."""
+        table, constant = self.wiring.table, factors(self.wiring).sum(axis=1).argmin()
+        for term, f in zip(*(table[:, : self.count] * self.features.indicator).nonzero(), strict=True):
+            without = table[term, -1] * exp(-self.features.centres[f])
+            table[constant, -1] += without
+            table[term, -1] = without * (exp(1) - 1)
 
     def _clear_denominators(self, node: int) -> None:
         """Write x·(1 + y²/x²)^½ as (x² + y²)^½ wherever that leaves fewer factors."""
@@ -111,55 +131,63 @@ class _Writer:
         if self.anchors[term]:
             return mul(number(value), *parts)
         value *= exp(min(700.0, logarithm + offset))
-        return mul(self.parameter("c", value, "coefficient" if parts else "constant", scales=bool(parts)), *parts)
+        return mul(
+            self.parameter(
+                "c", value, "coefficient" if parts else "constant", scales=bool(parts) and not is_line(self.wiring)
+            ),
+            *parts,
+        )
 
     def product(self, term: int, chosen: Array) -> tuple[list[Expr], float, float]:
         """The chosen factors of a term, and the logarithm and sign that its coefficient must take up."""
-        parts, logarithm, flip = [], 0.0, 1.0
-        for f in chosen.nonzero()[0]:
-            value, odd, rounded = (self.wiring.table[term, f], self.wiring.odd[term, f], not self.wiring.free[term, f])
-            if f < self.count:
-                item, centre = self.features.items[f], self.features.centres[f]
-                base, low, high = item.expression, item.low, item.high
-                if item.kind == "indicator":
-                    role = f"factor for {Printer()(base)}"
-                    parts.append(power(self.parameter("k", exp(value), role, scales=True), base))
-                    logarithm -= value * centre
+        parts, logarithm, flip = list[Expr](), 0.0, 1.0
+        for f in chosen.nonzero()[0].tolist():
+            value, odd = self.wiring.table[term, f], self.wiring.odd[term, f]
+            factor = self.feature(f, value) if f < self.count else self.hidden_sum(f - self.count, value, odd)
+            if f < self.count and self.features.indicator[f]:
+                if self.structural[term, f]:
+                    parts.append(factor.base)
                     continue
-                if abs(value * centre) > _LARGEST_LOG:
-                    tens = round(centre / log(10))
-                    base, centre = mul(number(float(f"1e{-tens}")), base), centre - tens * log(10)
-                logarithm -= value * centre
-                odd, exact = odd and item.signed, rounded and (item.kind == "wave" or self.line)
+                role = f"factor for {Printer()(factor.base)}"
+                written, sign = power(self.parameter("k", exp(value), role, scales=True), factor.base), 1.0
             else:
-                node = int(f) - self.count
-                kind, low, high = (self.wiring.kinds[node], self.hidden[:, node].min(), self.hidden[:, node].max())
-                turned = kind == POWER and high <= 0
-                if node not in self.sums:
-                    self.sums[node] = self.sum(node, 0.0, -1.0 if turned else 1.0)
-                base, exact = self.sums[node], rounded
-                if kind == EXP:
-                    parts.append(power(call("exp", base), number(value)))
-                    continue
-                logarithm -= value * self.offsets[node]
-                flip *= -1 if odd and high <= 0 else 1
-                low, high = (-high, -low) if turned else (low, high)
-                base, odd = call("log", base) if kind == LOG else base, odd and low < 0 < high
-            whole = rounded and value % 1 == 0
-            if exact or self.structural[term, f] or not value:
-                exponent = number(value)
-            else:
-                exponent = self.parameter(
-                    "a", value, f"exponent of {_label(base) if f < self.count else 'a sum'}", rounded=rounded
-                )
-            if low >= 0 or (whole and low < 0 < high and value % 2 == odd):
-                parts.append(power(base, exponent))
-            elif high <= 0:
-                parts.append(power(base if whole else negative(base), exponent))
-                flip *= -1 if whole and value % 2 else 1
-            else:
-                parts += [call("sign", base) if odd else ONE, power(call("abs", base), exponent)]
+                written, sign = self.signed_power(term, f, factor)
+            parts, logarithm, flip = [*parts, written], logarithm + factor.logarithm, flip * sign * factor.flip
         return [part for part in parts if part != ONE], logarithm, flip
+
+    def feature(self, f: int, value: float) -> _Factor:
+        item = self.features.items[f]
+        base, centre = in_safe_units(item.expression, self.features.centres[f], value)
+        return _Factor(base, item.low, item.high, -value * centre)
+
+    def hidden_sum(self, node: int, value: float, odd: bool) -> _Factor:
+        """A sum that is never positive is written the other way round."""
+        kind, low, high = self.wiring.kinds[node], self.hidden[:, node].min(), self.hidden[:, node].max()
+        turned = kind == POWER and high <= 0
+        if node not in self.sums:
+            self.sums[node] = self.sum(node, 0.0, -1.0 if turned else 1.0)
+        if kind == EXP:
+            return _Factor(call("exp", self.sums[node]), 1.0, 1.0, 0.0)
+        base = call("log", self.sums[node]) if kind == LOG else self.sums[node]
+        ends = (-high, -low) if turned else (low, high)
+        return _Factor(base, *ends, -value * self.offsets[node], -1.0 if odd and high <= 0 else 1.0)
+
+    def signed_power(self, term: int, f: int, factor: _Factor) -> tuple[Expr, float]:
+        """|base|^v, times its sign if the term is odd in it, as plainly as its range allows. And a sign left over."""
+        value, odd, rounded = self.wiring.table[term, f], self.wiring.odd[term, f], not self.wiring.free[term, f]
+        base, whole = factor.base, rounded and value % 1 == 0
+        if rounded and (self.structural[term, f] or not value):
+            exponent = number(value)
+        else:
+            role = f"exponent of {_label(base) if f < self.count else 'a sum'}"
+            exponent = self.parameter("a", value, role, rounded=rounded)
+        if factor.low >= 0:
+            return power(base, exponent), 1.0
+        if factor.high <= 0:
+            return power(base if whole else negative(base), exponent), -1.0 if whole and value % 2 else 1.0
+        if whole and value % 2 == odd:
+            return power(base, exponent), 1.0
+        return mul(call("sign", base) if odd else ONE, power(call("abs", base), exponent)), 1.0
 
 
 def _label(base: Expr) -> str:

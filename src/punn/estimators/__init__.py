@@ -1,5 +1,6 @@
 """scikit-learn estimators: thin fronts over `punn.fitting.fit`."""
 
+from punn.errors import InputError
 from punn.estimators.base import Estimator
 from punn.estimators.mlp import MLPClassifier, MLPRegressor
 from punn.estimators.product import ProductUnitClassifier, ProductUnitRegressor
@@ -11,6 +12,8 @@ __all__ = ["MLPClassifier", "MLPRegressor", "ProductUnitClassifier", "ProductUni
 
 def save(model: Estimator, path: PathLike) -> None:
     """Write a fitted estimator as JSON. The file is replaced whole or not at all."""
+    if not isinstance(model, Estimator):
+        raise InputError(f"Only punn's own estimators can be saved, and this is a {type(model).__name__}.")
     write_model(model.fitted(), path)
 
 

@@ -1,27 +1,25 @@
 """What the four estimators share."""
 
 import warnings
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import validate_data
+from sklearn.utils import check_consistent_length, check_random_state
 
 from punn.arrays import Array
-from punn.columns import names_of
-from punn.dataset import RowNames, dataset_of, matched
+from punn.dataset import RowNames, dataset_of
 from punn.errors import FitWarning, InputError, RangeWarning
+from punn.estimators.arguments import model_inputs, named_inputs, named_targets, target_values
 from punn.files import PathLike, write_atomically
 from punn.fitting import Settings, fit
-from punn.model import Model
+from punn.model import Model, Signature
+from punn.predicting import checked_outputs
 from punn.threads import thread_count
-from punn.trainers import NAMES
 
 
 class Estimator(BaseEstimator):
@@ -37,61 +35,36 @@ class Estimator(BaseEstimator):
     @classmethod
     def from_model(cls, model: Model) -> Self:
         settings = {"random_state" if name == "seed" else name: value for name, value in model.settings.items()}
-        if not all(name in NAMES or name.startswith("train") for name in str(settings.get("trainer")).split("+")):
-            settings.pop("trainer", None)  # an object, of which the file has only a description
+        if "(" in str(settings.get("trainer")) or "<" in str(settings.get("trainer")):
+            del settings["trainer"]  # an object, of which the file has only a description
         estimator = cls(**{name: value for name, value in settings.items() if name in cls._get_param_names()})
-        estimator.model_, names = model, names_of(model.columns)
-        estimator.n_features_in_, estimator._input_names = len(names), names
-        if names != _default_names(len(names)):
-            estimator.feature_names_in_ = np.array(names, object)
+        estimator.model_, estimator.n_features_in_ = model, len(model.signature.inputs)
+        if model.signature.named:
+            estimator.feature_names_in_ = np.array(model.signature.inputs, object)
         return estimator
 
-    def _fit(self, X: Any, targets: pd.DataFrame, weights: ArrayLike | None, **kind: bool) -> Self:
-        if isinstance(X, pd.DataFrame):
-            validate_data(self, X, skip_check_array=True)
-        else:
-            X = pd.DataFrame(validate_data(self, X, dtype=np.float64), copy=False)
-        X = X.set_axis(list(getattr(self, "feature_names_in_", _default_names(X.shape[1]))), axis=1)
-        check_consistent_length(X, targets)
+    def _fit(
+        self, X: Any, y: Any, weights: ArrayLike | None, *, classify: bool = False, error_bars: bool = False
+    ) -> Array:
+        """Returns the checked target."""
+        self.__dict__.pop("model_", None)  # a failed fit must not leave the old model with the new columns
+        values, inputs = target_values(self, y, classify=classify), named_inputs(self, X)
+        check_consistent_length(inputs, values)
         options = self.get_params(deep=False)
         seed = options.pop("random_state")
         seed = int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31) if seed else 0)
-        settings = Settings(network=self._network, seed=seed, **options)
-        model = fit(dataset_of(X, targets.set_axis(X.index), weights, **kind), settings)
-        self.model_: Model = model
-        self._input_names = list(X.columns)
+        data = dataset_of(inputs, named_targets(y, values), weights, classify=classify, error_bars=error_bars)
+        model = fit(data, Settings(network=self._network, seed=seed, **options))
+        signature = Signature(tuple(inputs.columns), hasattr(self, "feature_names_in_"), values.ndim == 2)
+        self.model_: Model = replace(model, signature=signature)
         for text in model.warnings:
             warnings.warn(text, FitWarning, stacklevel=3)
-        return self
-
-    def _matrix(self, X: Any) -> tuple[Array, RowNames, list[str]]:
-        """A DataFrame is matched by name if the fit had names. Anything else goes by position."""
-        model = self.fitted()
-        plain = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and len(X) > 0
-        if plain and X.shape[1] == self.n_features_in_ == len(model.columns) and not model.has_categories:
-            return X if model.used else check_array(X), RowNames(None), []  # a model checks what it reads
-        if not isinstance(X, pd.DataFrame):
-            X = pd.DataFrame(
-                check_array(
-                    X,
-                    dtype=None if model.has_categories or self.n_features_in_ > len(model.columns) else np.float64,
-                    ensure_all_finite=not model.has_categories,
-                )
-            )
-        if not (hasattr(self, "feature_names_in_") and any(isinstance(name, str) for name in X.columns)):
-            if X.shape[1] != self.n_features_in_:
-                raise InputError(
-                    f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
-                    f"{self.n_features_in_} features as input."
-                )
-            X = X.set_axis(self._input_names, axis=1)
-        matrix, notices = matched(X, model.columns, model.used)
-        return matrix, RowNames.of(X), notices
+        return values
 
     def _outputs(self, X: Any) -> tuple[Array, Array]:
-        matrix, rows, notices = self._matrix(X)
+        matrix, rows, notices = model_inputs(self, self.fitted(), X)
         threads = thread_count(self.n_jobs) if len(matrix) > 1000 else 1
-        outputs, doubts = self.model_.checked_outputs(matrix, rows, threads, refuse_missing=not notices)
+        outputs, doubts = checked_outputs(self.model_, matrix, rows, threads, refuse_missing=not notices)
         for text in notices + doubts:
             warnings.warn(text, RangeWarning, stacklevel=3)
         return matrix, outputs
@@ -151,36 +124,14 @@ class Estimator(BaseEstimator):
     def _evidence(self, X: Any, y: ArrayLike | None) -> Any:
         from punn.report.evidence import Evidence
 
-        matrix, rows, _ = (None, RowNames(None), []) if X is None else self._matrix(X)
+        matrix, rows, _ = (None, RowNames(None), []) if X is None else model_inputs(self, self.fitted(), X)
         return Evidence.of(self.fitted(), matrix, y, rows.labels)
-
-
-def _default_names(count: int) -> list[str]:
-    return [f"x{k}" for k in range(count)]
-
-
-def _target_frame(y: Any, values: Any) -> pd.DataFrame:
-    frame = pd.DataFrame(values)
-    given = list(y.columns) if isinstance(y, pd.DataFrame) else [getattr(y, "name", None)]
-    default = ["y"] if frame.shape[1] == 1 else [f"y{k}" for k in range(frame.shape[1])]
-    return frame.set_axis(given if all(isinstance(name, str) for name in given) else default, axis=1)
-
-
-def _require_target(estimator: Estimator, y: Any) -> None:
-    if y is None:
-        raise InputError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
 
 
 class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """`y` may have several columns. A row's weight is its precision, 1 / variance, up to a common factor."""
-        return self._fit_targets(X, y, sample_weight)
-
-    def _fit_targets(self, X: Any, y: ArrayLike, weights: ArrayLike | None, error_bars: bool = False) -> Self:
-        _require_target(self, y)
-        values = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
-        self._fit(X, _target_frame(y, values), weights, error_bars=error_bars)
-        self._column_target = values.ndim == 2
+        self._fit(X, y, sample_weight)
         return self
 
     def predict(self, X: Any) -> Array:
@@ -188,15 +139,12 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
         return self._shaped(self._outputs(X)[1])
 
     def _shaped(self, outputs: Array) -> Array:
-        return outputs if outputs.shape[1] > 1 or vars(self).get("_column_target") else outputs[:, 0]
+        return outputs if outputs.shape[1] > 1 or self.model_.signature.column_target else outputs[:, 0]
 
 
 class Classifier(ClassifierMixin, Estimator):
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        _require_target(self, y)
-        labels = column_or_1d(check_array(y, dtype=None, ensure_2d=False, input_name="y"), warn=True)
-        check_classification_targets(labels)
-        self._fit(X, _target_frame(y, labels), sample_weight, classify=True)
+        labels = self._fit(X, y, sample_weight, classify=True)
         self.classes_ = np.array(self.model_.classes, labels.dtype)
         return self
 

@@ -9,10 +9,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from punn.arrays import Array
-from punn.checks import precisions
+from punn.checks import precisions, row_weights
 from punn.errors import InputError
 from punn.estimators.base import Classifier, Estimator, Regressor
 from punn.formula.printing import PythonPrinter
+from punn.predicting import intervals
 from punn.trainers import Trainer
 
 
@@ -54,6 +55,12 @@ class _Formulas(Estimator):
 
     def _repr_latex_(self) -> str | None:
         return f"$${self.export('latex')!s}$$" if "model_" in vars(self) else None
+
+
+def _weights(sample_weight: ArrayLike | None, sigma: ArrayLike | None) -> ArrayLike | None:
+    if sigma is not None and sample_weight is not None:
+        raise InputError("Give sample_weight or sigma, not both.")
+    return sample_weight if sigma is None else precisions(sigma)
 
 
 class ProductUnitRegressor(Regressor, _Formulas):
@@ -116,13 +123,22 @@ class ProductUnitRegressor(Regressor, _Formulas):
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, sigma: ArrayLike | None = None) -> Self:
         """`sigma` gives each row's error bar, in the target's units, in place of `sample_weight`."""
-        if sigma is not None and sample_weight is not None:
-            raise InputError("Give sample_weight or sigma, not both.")
-        return self._fit_targets(X, y, sample_weight if sigma is None else precisions(sigma), sigma is not None)
+        self._fit(X, y, _weights(sample_weight, sigma), error_bars=sigma is not None)
+        return self
 
-    def predict_interval(self, X: Any, level: float = 0.95) -> tuple[Array, Array]:
-        """(low, high), each shaped like `predict`, that hold a new measurement with this probability."""
-        low, high = self.fitted().intervals(*self._outputs(X), level)
+    def predict_interval(
+        self, X: Any, level: float = 0.95, sample_weight: ArrayLike | None = None, sigma: ArrayLike | None = None
+    ) -> tuple[Array, Array]:
+        """(low, high), each shaped like `predict`, that hold a new measurement with this probability.
+
+        After a weighted fit, give the new rows' weights or error bars. Without them each has the median weight.
+        """
+        matrix, outputs = self._outputs(X)
+        given = _weights(sample_weight, sigma)
+        weights = None if given is None else row_weights(given, len(matrix))
+        if sigma is not None and self.model_.laws[0].loss.error == "relative":
+            weights = weights * outputs[:, 0] ** 2
+        low, high = intervals(self.model_, matrix, outputs, level, weights)
         return self._shaped(low), self._shaped(high)
 
     @property

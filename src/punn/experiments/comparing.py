@@ -46,10 +46,13 @@ def compare(
 
 def sources_of(data: Any, y: ArrayLike | None = None, **table: Any) -> tuple[Plan, dict[str, Dataset | None]]:
     """`table` are the arguments of `read_dataset`, for a file."""
-    if isinstance(data, str | Path) and str(data).endswith(".toml"):
-        return read_study(Path(data))
-    if isinstance(data, str | Path) and (Path(data).is_file() or "." in str(data) or str(data) == "-"):
+    is_file = isinstance(data, str | Path) and (Path(data).is_file() or "." in str(data) or str(data) == "-")
+    if is_file and not str(data).endswith(".toml"):
         return Plan(), {Path(data).stem: read_dataset(Path(data), **table)}
+    if table.get("targets") or table.get("ignored"):
+        raise InputError("--target and --ignore apply to a table, and not to a study or a paper's problem.")
+    if is_file:
+        return read_study(Path(data))
     if isinstance(data, str | Path) or (isinstance(data, Sequence) and all(isinstance(name, str) for name in data)):
         names = str(data).split(",") if isinstance(data, str | Path) else data
         for name in set(names) - PAPER_PROBLEMS.keys():

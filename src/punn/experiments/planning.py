@@ -131,13 +131,7 @@ def _trainer(spec: TrainerSpec) -> tuple[str, Trainer]:
         settings = dict(spec)
         name = settings.pop("name", None)
         return str(settings.pop("label", name)), resolve(name, settings)
-    if not isinstance(spec, str):
-        return type(spec).__name__, resolve(spec)
-    name, *assignments = spec.strip().split(":")
-    try:
-        return spec.strip(), resolve(name, tomllib.loads("\n".join(assignments)))
-    except tomllib.TOMLDecodeError:
-        raise InputError(f"A trainer's settings are written like pso:particles=20:inertia=0.9, not {spec!r}.") from None
+    return (spec.strip(), resolve(spec.strip())) if isinstance(spec, str) else (type(spec).__name__, resolve(spec))
 
 
 class TableEntry(msgspec.Struct, forbid_unknown_fields=True):
@@ -145,12 +139,12 @@ class TableEntry(msgspec.Struct, forbid_unknown_fields=True):
     name: str | None = None
     target: str | list[str] = []
     ignore: list[str] = []
-    read: dict[str, str | int] = {}
+    read: dict[str, str | int | bool] = {}
 
 
 class StudyFile(msgspec.Struct, forbid_unknown_fields=True):
-    trainers: list[str | dict[str, Any]]
     problems: list[str | TableEntry]
+    trainers: Sequence[str | dict[str, Any]] = Plan.trainers  # type: ignore[assignment]
     networks: list[str] = []
     runs: int = 30
     seed: int = 0

@@ -1,5 +1,6 @@
 """What can be said from many runs. A run that failed counts as an infinite error, and is never dropped."""
 
+from collections.abc import Iterator
 from itertools import combinations
 from typing import Any
 
@@ -86,27 +87,22 @@ def holm(p_values: Array) -> Array:
 
 
 def conclusions(table: pd.DataFrame, tests: pd.DataFrame) -> list[str]:
-    """A sentence or two for each problem."""
-    sentences = []
-    for problem, group in table.groupby("problem", sort=False):
-        leader, count = group.trainer[group.test_median.idxmin()], group.runs.iloc[0]
-        won = tests[(tests.problem == problem) & (tests.ahead == leader) & tests.significant.astype(bool)]
-        beaten = list(won.behind)
-        level = [name for name in group.trainer if name != leader and name not in beaten]
-        text = (
-            f"On {problem}, {leader} has the lowest median test error."
-            if len(group) > 1
-            else f"On {problem}, only {leader} ran."
-        )
-        text = (
-            text
-            if np.isfinite(group.test_median.min())
-            else f"On {problem}, no trainer has a finite median test error."
-        )
-        text += f" It beats {listed(beaten, 20)} (paired Wilcoxon tests, Holm-corrected p < {SIGNIFICANCE})." * bool(
-            beaten
-        )
-        text += f" {count} runs cannot tell it from {listed(level, 20)}." * bool(level)
-        failures = [f"{row.failed} of {row.trainer}" for row in group.itertuples() if row.failed]
-        sentences.append(text + f" Runs that failed or diverged: {listed(failures, 20)}." * bool(failures))
-    return sentences
+    """A few sentences for each problem."""
+    groups = table.groupby("problem", sort=False)
+    return [" ".join(_sentences(problem, group, tests[tests.problem == problem])) for problem, group in groups]
+
+
+def _sentences(problem: str, table: pd.DataFrame, tests: pd.DataFrame) -> Iterator[str]:
+    leader, *tied = table.trainer[table.test_median == table.test_median.min()]
+    if len(table) == 1:
+        yield f"On {problem}, only {leader} ran."
+    elif tied:
+        yield f"On {problem}, {leader} ties with {listed(tied, 20)} for the lowest median test error."
+    else:
+        yield f"On {problem}, {leader} has the lowest median test error."
+    if beaten := list(tests.behind[(tests.ahead == leader) & tests.significant.astype(bool)]):
+        yield f"It beats {listed(beaten, 20)} (paired Wilcoxon tests, Holm-corrected p < {SIGNIFICANCE})."
+    if level := [name for name in table.trainer if name != leader and name not in beaten]:
+        yield f"{table.runs.iloc[0]} runs cannot tell it from {listed(level, 20)}."
+    if failures := [f"{row.failed} of {row.trainer}" for row in table.itertuples() if row.failed]:
+        yield f"Runs that failed or diverged: {listed(failures, 20)}."

@@ -18,7 +18,7 @@ class _Printer(PythonPrinter):
         return f"math.pow({self(base)}, {self.exponent(exponent)})", ATOM  # ** would turn complex
 
     def level(self, name: str, level: str) -> str:
-        return f"(str({self.name(name)}) == {level!a})"
+        return f"({self.name(name)} == {level!a})"
 
     def sum(self, terms: tuple[Expr, ...]) -> str:
         # A long chain of + would overflow the compiler's stack.
@@ -26,7 +26,7 @@ class _Printer(PythonPrinter):
 
 
 def write(model: Model) -> str:
-    names = variables(model, {*PYTHON_WORDS, "math", "max", "str", "sum", "ValueError"})
+    names = variables(model, {*PYTHON_WORDS, "math", "max", "isinstance", "str", "sum", "ValueError"})
     text, arguments, (steps, outputs) = _Printer(names), ", ".join(names.values()), model.program
     lines = [*description(model, names, "#"), "import math", "", ""]
     if any(part.op == "sign" for output in outputs for part in walk(output)):
@@ -34,7 +34,9 @@ def write(model: Model) -> str:
     lines.append(f"def {'scores' if model.classes else 'predict'}({arguments}):")
     for column in model.columns:
         if column.levels and column.name in model.used:
-            lines.append(f"    if str({names[column.name]}) not in {column.levels!a}:")
+            name = names[column.name]
+            lines.append(f"    {name} = str({name}) if isinstance({name}, str) else str({name}).removesuffix('.0')")
+            lines.append(f"    if {name} not in {column.levels!a}:")
             lines.append(f"        raise ValueError('unknown level of {names[column.name]}')")
     lines += [f"    {name} = {text(expression)}" for name, expression in steps]
     lines.append(f"    return {', '.join(map(text, outputs))}")

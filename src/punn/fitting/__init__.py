@@ -8,16 +8,17 @@ import msgspec
 import numpy as np
 
 from punn.arrays import Array
+from punn.columns import names_of
 from punn.dataset import Dataset
 from punn.fitting.scoring import doubts, scores
 from punn.fitting.settings import Settings
-from punn.model import Model
+from punn.model import Model, Signature
 from punn.runs import generator
 from punn.watch import Watch
 
 __all__ = ["Settings", "fit"]
 
-_MOST_HELD_OUT = 20_000
+_MOST_HELD_OUT, _FEW_ROWS = 20_000, 6
 
 
 class Learner(Protocol):
@@ -42,6 +43,8 @@ def fit(data: Dataset, settings: Settings, tell: Callable[[str], object] | None 
 
     model, both = watch.insist(finish)
     warnings = [*data.notices, *model.warnings, *doubts(both, len(data.classes))]
+    if len(data) < _FEW_ROWS and model.laws and settings.form is None:
+        warnings.append(f"{len(data)} rows say little about a formula's form. If you know it, give it as a form.")
     if watch.ended:
         cause = "The time limit ended" if watch.ended == "time" else "An interruption ended"
         warnings.insert(0, f"{cause} the fit, so this model is unfinished: it is the best so far.")
@@ -51,6 +54,7 @@ def fit(data: Dataset, settings: Settings, tell: Callable[[str], object] | None 
         warnings=tuple(dict.fromkeys(warnings)),
         stop_reason=str(watch.ended or model.stop_reason),
         settings=_plain(settings),
+        signature=Signature(tuple(names_of(data.columns))),
     )
 
 
@@ -78,11 +82,13 @@ def _learner(data: Dataset, settings: Settings, watch: Watch) -> Learner:
 def _held_out(data: Dataset, settings: Settings) -> Array:
     """Every so-manyth row in the order of the target, from a random start, so that they span its range."""
     rng, held = generator(settings.seed, 0), np.zeros(len(data), bool)
-    count = min(round(settings.holdout * len(data)), _MOST_HELD_OUT) if len(data) >= 6 else 0
+    count = min(round(settings.holdout * len(data)), _MOST_HELD_OUT) if len(data) >= _FEW_ROWS else 0
     if count:
         shuffled, key = rng.permutation(len(data)), data.Y.argmax(axis=1) if data.classes else data.Y[:, 0]
         ordered = shuffled[np.argsort(key[shuffled], kind="stable")]
         held[ordered[((np.arange(count) + rng.random()) * len(data) / count).astype(int)]] = True
-    if data.classes:  # a class must be seen to be learnt
-        held &= data.Y[~held].sum(axis=0)[data.Y.argmax(axis=1)] > 0
+    groups = [data.X[:, k] for k, c in enumerate(data.columns) if c.levels or (c.low, c.high) == (0, 1)]
+    for values in [*groups, *([data.Y.argmax(axis=1)] if data.classes else [])]:
+        if (values % 1 == 0).all():  # a level or a class must be seen to be learnt
+            held &= np.isin(values, values[~held])
     return held

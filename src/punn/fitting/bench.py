@@ -33,7 +33,8 @@ def numeric_features(data: Dataset, *, every_level: bool) -> list[Expr]:
 
 def standardised(values: Array, weights: Array) -> tuple[Array, Array, Array]:
     """Columns with mean 0 and standard deviation 1, and the means and deviations that they had."""
-    sizes = np.maximum(np.abs(values).max(axis=0), 1e-300)  # so that no square overflows
+    sizes = np.abs(values).max(axis=0)
+    sizes[sizes == 0] = 1.0
     means = np.average(values / sizes, axis=0, weights=weights)
     deviations = np.sqrt(np.average((values / sizes - means) ** 2, axis=0, weights=weights))
     deviations[deviations < 1e-14] = 1.0
@@ -96,7 +97,10 @@ class Bench:
         return results
 
     def folds(self, rows: Array) -> list[tuple[Array, Array]]:
-        """(rows to fit, rows to score), with each class spread over the folds. Many rows need only one."""
+        """(rows to fit, rows to score), with each class spread over the folds. Many rows need only one.
+
+        scikit-learn has this too, but importing it would double the time of a small fit.
+        """
         rows = self.rng.permutation(rows)
         if self.loss.error == "classes":
             rows = rows[np.argsort(self.Y[rows] @ np.arange(1, self.Y.shape[1] + 1), kind="stable")]

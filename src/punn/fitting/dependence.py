@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from punn.arrays import Array
+from punn.arrays import Array, some_rows
 from punn.dataset import Dataset
 from punn.errors import listed
 
@@ -16,14 +16,12 @@ def independent_columns(data: Dataset) -> tuple[list[int], list[str]]:
     A power law of earlier columns is left out, since no data could tell its exponent from theirs.
     A sum of earlier columns stays, since its powers are new.
     """
-    X = data.X[:: 1 + len(data) // _ROWS]
+    X = data.X[some_rows(len(data), _ROWS)]
     names = [repr(column.name) for column in data.columns]
     powers, sums, twins = _Span(), _Span(), dict[bytes, int]()
-    kept, warnings = [], []
-    for place, column in enumerate(data.columns):
-        if column.low == column.high:
-            warnings.append(f"Left out {names[place]}: it is constant.")
-            continue
+    kept, (varying, warnings) = [], data.varying()
+    for place in varying:
+        column = data.columns[place]
         values, discrete = X[:, place], bool(column.levels) or (column.low, column.high) == (0, 1)
         if discrete and np.array_equal(values, values.round()):
             _, first, codes = np.unique(data.X[:, place], return_index=True, return_inverse=True)

@@ -1,7 +1,7 @@
 """Fitting a formula whose form the user knows, with no starting values."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,14 @@ from punn.watch import Watch
 _DRAWS, _STARTS = 3000, 40
 _DRAW_ROWS, _START_ROWS = 96, 512
 _DOUBT = 15.0  # whoever names a form expects least squares, so another loss needs strong evidence
+
+
+@dataclass(frozen=True)
+class _Fit:
+    values: Array
+    loss: Loss
+    deviance: float
+    history: list[tuple[int, float]]
 
 
 class FormFitter:
@@ -72,14 +80,14 @@ class FormFitter:
         return warnings + [f"{name!r} was fitted as a parameter. The column is {column!r}." for name, column in alike]
 
     def _fit(self, rows: Observations) -> None:
-        fits = [self._fit_with(error, rows) for error in self.noise.errors]
-        self.values, _, self.loss, self.history = min(fits, key=lambda fit: fit[1].deviance)
+        best = min((self._fit_with(error, rows) for error in self.noise.errors), key=lambda fit: fit.deviance)
+        self.values, self.loss, self.history = best.values, best.loss, best.history
         if not np.isfinite(predictions := self.shape.jacobian(rows.X, self.values[None])[0, 0]).all():
             row = zip(rows.columns, rows.X[np.isfinite(predictions).argmin()], strict=True)
             where = ", ".join(f"{c.name} = {x:g}" for c, x in row if c.name in input_names(self.shape.expression))
             raise InputError(f"The form has no value at {where}, whatever parameters were tried.")
 
-    def _fit_with(self, error: Error, rows: Observations) -> tuple[Array, Noise, Loss, list[tuple[int, float]]]:
+    def _fit_with(self, error: Error, rows: Observations) -> _Fit:
         """Many draws, a descent from the best of them, and then turns of fitting and measuring the noise."""
         loss, draws = self.noise.start(error), self._draws(rows)
         few = FormObjective(self.shape, rows.take(slice(_DRAW_ROWS)), Loss(error))
@@ -102,7 +110,7 @@ class FormFitter:
                     break
                 loss = wanted
         values = self._polished(best[0], rows, loss)
-        return values, self._judged(values, rows, error), loss, history
+        return _Fit(values, loss, self._judged(values, rows, error).deviance, history)
 
     def _judged(self, values: Array, rows: Observations, error: Error) -> Noise:
         size, predictions = rows.size, rows.predict(self._draft(values))[None]

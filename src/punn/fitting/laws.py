@@ -7,7 +7,7 @@ import numpy as np
 from punn.arrays import Array
 from punn.dataset import Dataset
 from punn.discovery.discoverer import Discoverer
-from punn.errors import InputError, listed
+from punn.errors import listed
 from punn.fitting.dependence import independent_columns
 from punn.fitting.forms import FormFitter
 from punn.fitting.settings import Settings
@@ -32,9 +32,8 @@ class LawLearner:
             rows, rng = Observations.of(data, k), generator(settings.seed, 1, k)
             noise = NoiseChoice.named(settings.loss, settings.huber_delta, rows.y, target)
             if data.error_bars and noise.errors == ("relative",):  # a bar σ on y is σ / y on ln y
-                rows = replace(
-                    rows, weights=(precisions := rows.weights * (rows.y / rows.size) ** 2) / precisions.mean()
-                )
+                precisions = data.weights * rows.y**2
+                rows = replace(rows, weights=precisions / precisions.mean(), weight_unit=precisions.mean())
             elif data.error_bars:
                 noise = replace(noise, errors=("absolute",))
             if settings.form is not None:
@@ -42,8 +41,6 @@ class LawLearner:
                     FormFitter(settings.form, settings.bounds or {}, target, rows, noise, rng, watch, settings.effort)
                 )
                 continue
-            if not usable:
-                raise InputError(" ".join(["No input varies, so there is nothing to fit.", *self.warnings]))
             discoverer = Discoverer(
                 rows,
                 usable,

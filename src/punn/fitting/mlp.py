@@ -43,20 +43,20 @@ class _Trained:
 class MLPLearner:
     def __init__(self, data: Dataset, settings: Settings, watch: Watch) -> None:
         self.data, self.settings, self.watch = data, settings, watch
-        self.features = numeric_features(data, every_level=True)
-        if not self.features:
-            raise InputError("No input varies, so there is nothing to fit.")
+        self.features, self.notices = numeric_features(data, every_level=True), data.varying()[1]
         X, *self.input_scaling = standardised(Evaluator(self.features, data.columns)(data.X).T, data.weights)
         self.output_scaling: list[Array]
         Y, *self.output_scaling = (
             (data.Y, np.zeros(1), np.ones(1)) if data.classes else standardised(data.Y, data.weights)
         )
         self.bench = Bench.of(data, X, Y, generator(settings.seed, 1), watch, thread_count(settings.n_jobs))
-        self.loss_unit = float(np.mean(np.minimum(self.output_scaling[1], 1e150) ** 2))
+        self.loss_unit = float(np.mean(self.output_scaling[1] ** 2))
         self.epochs = None if settings.epochs is None else whole_number("epochs", settings.epochs)
         self.goal = settings.goal / self.loss_unit
         self.trainer = None if settings.trainer == "auto" else resolve(settings.trainer)
-        self.named = self.trainer is not None and not isinstance(self.trainer, BayesianRegularisation)
+        self.named = self.trainer is not None and (
+            bool(data.classes) or not isinstance(self.trainer, BayesianRegularisation)
+        )
         self.stopping_rows = np.empty(0, int)
 
     def choose(self, rows: Array) -> Model:
@@ -117,7 +117,7 @@ class MLPLearner:
         folds, best, lowest, misses = self.bench.folds(rows), _Trained(ladder[0]), np.inf, 0
         for network in ladder:
             self.watch.tell(f"Trying a {'-'.join(map(str, network.sizes))} network")
-            if self.data.classes or network.size > FEW_WEIGHTS:
+            if self.data.classes or (network.size > FEW_WEIGHTS and not self.trainer):
                 score, decay = self.bench.choose_decay(network, folds, _decayed(network), best.decay or 0.5)
             elif len(ladder) > 1:
                 score, decay = (float(np.mean([self._loss_of_an_average(network, *fold) for fold in folds[:3]])), None)
@@ -196,14 +196,13 @@ class MLPLearner:
         else:
             method = "Bayesian regularisation" if trained.decay is None else f"a weight decay of {trained.decay:g}"
         subject = f"The mean of {len(trained.weights)} networks" if len(trained.weights) > 1 else "One network"
-        constant = [f"Left out {c.name!r}: it is constant." for c in data.columns if c.low == c.high]
         return Model(
             data.columns,
             data.targets,
             data.classes,
             network=ensemble,
             notes=(f"{subject} of shape {ensemble.shape}, trained with {method}.",),
-            warnings=tuple(constant),
+            warnings=tuple(self.notices),
             history=history_of(trained.stages, self.loss_unit),
             stop_reason=str(trained.stages[-1].stop_reason),
         )

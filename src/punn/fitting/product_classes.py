@@ -1,20 +1,20 @@
 """Classification with product units: each class's score is a formula."""
 
+from abc import ABC, abstractmethod
 from copy import copy
 from dataclasses import replace
-from math import exp, pi
 
 import numpy as np
 
-from punn.arrays import Array
+from punn.arrays import Array, some_rows
 from punn.dataset import Dataset
 from punn.discovery.features import features_of
-from punn.errors import InputError, counted
+from punn.errors import counted
 from punn.fitting.bench import Bench, descent_for, history_of, numeric_features, standardised
+from punn.fitting.class_formulas import linear_scores, product_scores
 from punn.fitting.settings import Settings
 from punn.formula.evaluation import Evaluator
-from punn.formula.expression import ONE, Expr, add, call, leaf, mul, negative, number, power
-from punn.law import Draft, Law, Parameter, named_in_order
+from punn.law import Draft, Law
 from punn.loop import Budget, Result
 from punn.model import Model
 from punn.networks import ProductNetwork, SumNetwork
@@ -34,15 +34,14 @@ class ProductClassLearner:
 
     def __init__(self, data: Dataset, settings: Settings, watch: Watch) -> None:
         self.data, self.settings, self.watch = data, settings, watch
-        usable = [place for place, column in enumerate(data.columns) if column.low < column.high]
-        if not usable:
-            raise InputError("No input varies, so there is nothing to fit.")
+        usable, self.notices = data.varying()
         shared = (generator(settings.seed, 1), watch, thread_count(settings.n_jobs))
         self.line, self.products = _Line(data, settings, shared), _Products(data, usable, settings, shared)
 
     def choose(self, rows: Array) -> Model:
         some = self.line.bench.rng.permutation(rows)[:_CHOOSING_ROWS]
-        folds, self.chosen = self.line.bench.folds(some), self.line
+        self.chosen: _Scores = self.line
+        folds = self.line.bench.folds(some)
         best = self.line.validate(folds) if self.settings.n_units == "auto" else np.inf
         misses = 0
         for count in _UNIT_COUNTS if isinstance(self.settings.n_units, str) else [self.settings.n_units]:
@@ -53,7 +52,7 @@ class ProductClassLearner:
             self.watch.tell(f"Trying {counted(count, 'product unit')}")
             score = trial.validate(folds)
             if best == np.inf or (score < min(_CLEAR_GAIN * best, best - 0.02) and not self.watch.ended):
-                best, self.chosen, misses = score, trial, 0  # type: ignore[assignment]
+                best, self.chosen, misses = score, trial, 0
             else:
                 misses += 1
         self.chosen.fit(some)
@@ -72,7 +71,7 @@ class ProductClassLearner:
             data.classes,
             tuple(Law(d.expression, d.parameters, 17) for d in self.chosen.drafts()),
         )
-        X = data.X[:: 1 + len(data) // 2000]
+        X = data.X[some_rows(len(data), 2000)]
         chances = model.probabilities(model.outputs(X))
         for digits in range(3, 17):  # until the short formulas give the same probabilities
             shorts = [replace(law, digits=digits).short for law in model.laws]
@@ -82,13 +81,13 @@ class ProductClassLearner:
             model,
             laws=tuple(replace(law, digits=digits) for law in model.laws),
             notes=(f"{self.chosen.description}, with a weight decay of {self.chosen.decay:g}.",),
-            warnings=tuple(f"Left out {c.name!r}: it is constant." for c in data.columns if c.low == c.high),
+            warnings=tuple(self.notices),
             history=history_of(stages, 1.0),
             stop_reason=str(stages[-1].stop_reason),
         )
 
 
-class _Scores:
+class _Scores(ABC):
     """What the two kinds of class score share: a network, its decay, and fitting it."""
 
     network: ProductNetwork | SumNetwork
@@ -100,6 +99,9 @@ class _Scores:
     starts = 1
     decay = 0.5
     stages: list[Result]
+
+    @abstractmethod
+    def drafts(self) -> list[Draft]: ...
 
     def validate(self, folds: list[tuple[Array, Array]]) -> float:
         score, self.decay = self.bench.choose_decay(
@@ -134,11 +136,8 @@ class _Line(_Scores):
         self.decayed = np.tile([*np.ones(len(self.features)), 1e-4], self.network.outputs)
 
     def drafts(self) -> list[Draft]:
-        results = []
-        for *slopes, bias in self.stages[-1].weights.reshape(self.network.outputs, -1):
-            values = [bias - (slopes * self.means / self.spreads).sum(), *(slopes / self.spreads)]
-            results.append(_weighted_sum(values, [ONE, *self.features], [], self.taken))
-        return results
+        weights = self.stages[-1].weights.reshape(self.network.outputs, -1)
+        return linear_scores(weights, self.features, self.means, self.spreads, self.taken)
 
 
 class _Products(_Scores):
@@ -199,40 +198,4 @@ class _Products(_Scores):
 
     def drafts(self) -> list[Draft]:
         assert isinstance(self.network, ProductNetwork)
-        exponents, last = self.network.unpack(self.stages[-1].weights)
-        parameters: list[Parameter] = []
-        units = [self._unit(row, parameters) for row in exponents]
-        scales = np.exp(-(exponents * np.log(self.sizes)).sum(axis=1))
-        return [_weighted_sum([row[-1], *(row[:-1] * scales)], [ONE, *units], parameters, self.taken) for row in last]
-
-    def _unit(self, exponents: Array, parameters: list[Parameter]) -> Expr:
-        """The real part of the product. A negative input to a fractional power turns its phase."""
-
-        def parameter(letter: str, value: float) -> Expr:
-            parameters.append(
-                Parameter(f"{letter}{len(parameters)}", float(value), "exponent" if letter == "a" else "factor")
-            )
-            return leaf("parameter", parameters[-1].name)
-
-        factors, turns = [], []
-        for item, value in zip(self.items, exponents, strict=True):
-            base = negative(item.expression) if item.high < 0 else item.expression
-            if item.kind == "indicator":
-                factors.append(power(parameter("k", exp(value)), base) if value else ONE)
-            elif value % 1 == 0:
-                factors.append(power(base, number(value)))
-            elif item.signed:
-                exponent = parameter("a", value)
-                factors.append(power(call("abs", base), exponent))
-                turns.append(mul(exponent, add(ONE, negative(call("sign", base)))))
-            else:
-                factors.append(power(base, parameter("a", value)))
-        return mul(*factors, call("cos", mul(number(pi / 2), add(*turns))) if turns else ONE)
-
-
-def _weighted_sum(values: list[float], units: list[Expr], parameters: list[Parameter], taken: list[str]) -> Draft:
-    coefficients = [
-        Parameter(f"c{k}", float(value), "coefficient" if k else "constant") for k, value in enumerate(values)
-    ]
-    terms = [mul(leaf("parameter", each.name), unit) for each, unit in zip(coefficients, units, strict=True)]
-    return named_in_order(add(*terms), [*coefficients, *parameters], taken)
+        return product_scores(*self.network.unpack(self.stages[-1].weights), self.items, self.sizes, self.taken)

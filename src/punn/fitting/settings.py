@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
+from numbers import Real
 from typing import Any
 
 from punn import checks
@@ -13,6 +14,8 @@ MAX_UNITS = 30
 
 _FORMULA_ONLY = ("n_units", "form", "bounds", "loss", "huber_delta", "candidate", "deep", "units")
 _NETWORK_ONLY = ("hidden_layer_sizes", "activation", "epochs", "goal")
+_KINDS: dict[str, Any] = {"goal": Real, "huber_delta": Real | None, "bounds": Mapping | None, "units": Mapping | None}
+_OPTIONS = {"deep": " (--plain)", "n_units": " (--hidden)", "bounds": " (--bound)", "units": " (--unit)"}
 _SEARCH_ONLY = ("n_units", "candidate", "units", "trainer")
 
 
@@ -53,6 +56,9 @@ class Settings:
             raise InputError(f"effort is a multiple of the usual work, up to 1000, not {self.effort!r}.")
         if not (isinstance(self.holdout, int | float) and 0 <= self.holdout <= 0.5):
             raise InputError(f"holdout is a share of the rows from 0 to 0.5, not {self.holdout!r}.")
+        for name, kind in _KINDS.items():
+            if not isinstance(getattr(self, name), kind):
+                raise InputError(f"{name} cannot be {getattr(self, name)!r}.")
         if self.time_limit is not None:
             checks.positive_number("The time limit", self.time_limit)
         if self.n_units != "auto":
@@ -75,4 +81,4 @@ class Settings:
 
     def _refuse(self, names: Sequence[str], what: str) -> None:
         for name in self.changed().keys() & set(names):
-            raise InputError(f"The setting {name} does not apply to {what}.")
+            raise InputError(f"The setting {name}{_OPTIONS.get(name, '')} does not apply to {what}.")

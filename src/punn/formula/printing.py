@@ -65,7 +65,8 @@ class Printer:
         return name if re.fullmatch(r"[^\W\d]\w*", name) else "`" + name.replace("`", "``") + "`"
 
     def level(self, name: str, level: str) -> str:
-        return f"({self.name(name)} == {level!r})"
+        """A level that reads as a number was one in the table."""
+        return f"({self.name(name)} == {level if is_numeral(level) else repr(level)})"
 
     def call(self, function: str, argument: Expr) -> str:
         return f"{function}({self(argument)})"
@@ -97,6 +98,10 @@ class PythonPrinter(Printer):
     """A Python expression, given `names` that are identifiers and the functions of NumPy."""
 
     times, over, raised = "*", "/", "**"
+
+
+def is_numeral(level: str) -> bool:
+    return bool(re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?|True|False", level))
 
 
 def _is_reciprocal(factor: Expr) -> bool:

@@ -126,7 +126,7 @@ def _solve_coefficients(gram: Array, rows: int, spread: float, table: Array, rid
     """
     count = table.shape[0]
     ones, target, rho = count, count + 1, count + 2
-    variation = gram[target, target] * (1 + 1e-12) - gram[target, ones] ** 2 / gram[ones, ones]
+    variation = gram[target, target] * (1 + 1e-12) - gram[target, ones] ** 2 / gram[ones, ones] + 1e-100
     step, noise = work[-1], 0.0
     for _ in range(2):
         for i in range(count):

@@ -48,6 +48,13 @@ def parameter_rows(law: Law) -> Rows:
         digits = min(12, max(4, 2 + math.ceil(math.log10(size) - math.log10(each.std_error or size))))
         interval = "-" if each.low is None else f"{figure(each.low, digits)} to {figure(each.high, digits)}"
         remark = each.role + (f", rounded from {figure(each.estimate, digits)}" if each.rounded else "")
+        if (
+            not each.rounded
+            and each.low is not None
+            and each.high is not None
+            and not each.low <= each.value <= each.high
+        ):
+            remark += f", {figure(each.estimate, digits)} before the exponents were rounded"
         rows.append([each.name, figure(each.value, digits), figure(each.std_error, 2), interval, remark])
     return rows
 

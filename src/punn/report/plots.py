@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from punn.arrays import Array
 from punn.columns import names_of
 from punn.errors import InputError, unknown
+from punn.predicting import intervals
 from punn.report import facts
 from punn.report.drawing import BLUE, GREY, INK, ORANGE, finish, legend, scale_for
 from punn.report.evidence import Evidence
@@ -85,7 +86,7 @@ def effect(ax: Axes, evidence: Evidence, output: int = 0, column: str | None = N
     adjusted = base * measured / own if evidence.is_relative(output) else base + measured - own
     ax.set(yscale=scale_for(np.concatenate([curve[:, output], adjusted])))
     if model.laws and not about.levels:
-        low, high = model.intervals(X, curve)
+        low, high = intervals(model, X, curve)
         ax.fill_between(grid, low[:, output], high[:, output], color=BLUE, alpha=0.13, linewidth=0)
     _points(ax, evidence, output, x, adjusted, GREY)
     ax.plot(grid, curve[:, output], style, color=BLUE, markersize=24, markeredgewidth=2)

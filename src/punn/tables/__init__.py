@@ -8,7 +8,7 @@ import pandas as pd
 
 from punn.errors import FitWarning
 from punn.files import PathLike
-from punn.tables.sources import ReadOptions
+from punn.tables.options import ReadOptions
 from punn.tables.table import Table
 
 __all__ = ["ReadOptions", "Table", "read_table"]
@@ -17,7 +17,8 @@ __all__ = ["ReadOptions", "Table", "read_table"]
 def read_table(path: PathLike, categorical: Sequence[str] = (), **options: Any) -> pd.DataFrame:
     """Read a file as `punn fit` does, into a DataFrame indexed by line number. Missing cells are NaN.
 
-    The options are `encoding`, `separator`, `decimal`, `header_row` (from 1, or 0 for none) and `sheet`.
+    The options are `encoding`, `separator`, `decimal`, `header_row` (from 1, or 0 for none), `sheet`
+    and `keep_totals`.
     """
     table = Table.read(path, ReadOptions(**options))
     frame = table.frame(table.names, categorical)

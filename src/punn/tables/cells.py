@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from punn.errors import InputError
 
+Row = tuple[int, list[Any]]  # a line number and its cells
+
+HEAD_ROWS = 300  # from which a table's layout is judged
 ALWAYS_MISSING = ("", "NA", "N/A", "n/a", "NaN", "nan", "#N/A", "null", "NULL", "?")
 _MISSING_NUMBER = re.compile(r"|n\.?/?a\.?|n\.?d\.?|nan|null|none|nil|missing|[-–—?.]+|#[a-z/0]+[!?]?", re.IGNORECASE)
 _PARTS = re.compile(
@@ -29,6 +32,12 @@ class Number(NamedTuple):
     value: float
     unit: str = ""  # as in "12 mm", "5%" or "$3"
     grouping: str = ""  # "sure" for 1,234.5 and "unsure" for 1,234, which could be a decimal comma
+
+
+def text_of(cell: Any) -> str:
+    """A cell as a name: on one line, and without the apostrophe that keeps a spreadsheet from running it."""
+    text = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+    return re.sub(r"^'(?=[-=+@])", "", " ".join(text.split()))
 
 
 def is_missing(cell: object) -> bool:
@@ -67,7 +76,7 @@ def looks_numeric(cell: object) -> bool:
 
 def decimal_mark(cells: Iterable[tuple[int, int, object]], comma_separated: bool) -> str:
     """The mark that the cells (line, column, cell) show. 74.206 shows none: it may mean 74206."""
-    votes, unsure, whole = {".": 0, ",": 0}, [], set()
+    votes, unsure, whole, settled = {".": 0, ",": 0}, [], dict[int, int](), set()
     for line, column, cell in cells:
         if isinstance(cell, str) and (parts := _parts(cell)):
             readings = [mark for mark in votes if number_in(cell, mark)]
@@ -75,16 +84,17 @@ def decimal_mark(cells: Iterable[tuple[int, int, object]], comma_separated: bool
                 unsure.append((line, column, cell))
             elif len(readings) == 1 or (parts["power"] and not parts["digits"].isdigit()):
                 votes[readings[0] if len(readings) == 1 else "." if "." in cell else ","] += 1
+                settled.add(column)
             elif len(parts["digits"]) <= 3:
-                whole.add(column)
-    if any(votes.values()) or not unsure:
-        return max(votes, key=lambda mark: votes[mark])
-    # Where commas separate the cells, a point is a decimal one, unless the same column also has 980 for 980.000.
-    doubtful = [entry for entry in unsure if not comma_separated or "," in entry[2] or entry[1] in whole]
-    if not doubtful:
-        return "."
-    line, column, cell = doubtful[0]
-    raise ambiguous(cell, f"Line {line}, column {column + 1}")
+                whole[column] = max(whole.get(column, 0), len(parts["digits"]))
+    mark, shown = max(votes, key=lambda mark: votes[mark]), any(votes.values())
+    for line, column, cell in unsure:
+        # 980 beside 1.200 would have been 980.000, had the point been a decimal one.
+        grouped = column in whole and column not in settled and mark in cell and cell.endswith("0")
+        # Where commas separate the cells, a point is otherwise a decimal one.
+        if grouped or not (shown or (comma_separated and "." in cell and whole.get(column, 0) < 3)):
+            raise ambiguous(cell, f"Line {line}, column {column + 1}")
+    return mark
 
 
 def ambiguous(cell: object, where: str) -> InputError:

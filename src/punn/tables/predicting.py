@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from punn.dataset import RowNames, matched
+from punn.dataset import RowNames
 from punn.errors import InputError
 from punn.model import Model
+from punn.predicting import checked_outputs, intervals, matched
 from punn.tables.table import Table
 from punn.tables.writing import with_decimal_points
 from punn.threads import thread_count
@@ -22,9 +23,9 @@ def with_predictions(model: Model, table: Table, interval: bool) -> tuple[pd.Dat
     except InputError as error:
         raise InputError(f"The model needs a column that is missing. {error}") from None
     frame = table.frame(model.used, [c.name for c in model.columns if c.levels and c.name in model.used])
-    X, notices = matched(frame, model.columns, model.used)
-    outputs, doubts = model.checked_outputs(X, RowNames.of(frame), thread_count(-1))
-    bounds = model.intervals(X, outputs) if interval else ()
+    X, notices = matched(model, frame)
+    outputs, doubts = checked_outputs(model, X, RowNames.of(frame), thread_count(-1))
+    bounds = intervals(model, X, outputs) if interval else ()
     added: dict[str, Any] = {}
     if model.classes:
         chances = model.probabilities(outputs)

@@ -11,7 +11,8 @@ from punn.dataset import Dataset, RowNames, dataset_of, is_label
 from punn.errors import InputError
 from punn.formula.expression import input_names, leaves
 from punn.formula.parsing import parse_form
-from punn.tables.table import Table, is_counter
+from punn.tables.naming import is_counter
+from punn.tables.table import Table
 
 _COUNTER_NAME = re.compile(
     r"(row|sample|run|obs)?[ _]?(id|no\.?|nr\.?|#|index|number|row|obs|sample|run)|unnamed: 0", re.IGNORECASE
@@ -57,6 +58,8 @@ def select(table: Table, roles: Roles) -> Dataset:
         raise InputError(" ".join([f"There is no input column to predict {targets[0]!r} from.", *table.notices]))
     frame = _complete_rows(frame[[*names, *targets, *extra]], table.notices)
     classify = roles.classify or (len(targets) == 1 and frame[targets[0]].dtype == "category")
+    if not classify and len(targets) == 1 and set(frame[targets[0]].unique()) == {0, 1}:
+        table.notices.append(f"{targets[0]!r} is only ever 0 or 1. If those are classes, add --classify.")
     labels = frame[targets].apply(_whole) if classify else frame[targets]
     weights = precisions(frame[roles.sigma]) if roles.sigma else frame[roles.weights] if roles.weights else None
     data = dataset_of(frame[names], labels, weights, classify=classify, error_bars=bool(roles.sigma))
@@ -69,30 +72,33 @@ def _whole(cells: pd.Series) -> pd.Series:
 
 
 def _last_column(table: Table, names: list[str], roles: Roles) -> list[str]:
-    """The last column, passing over remarks and labels."""
+    """The last column, passing over labels, dates and remarks."""
     for name in reversed(names):
         cells = table.frame([name], [name] if name in roles.categorical else [])[name]
-        if cells.dtype != "category" and (cells.count() or not _REMARK_NAME.fullmatch(name)):
-            return [name]
-        classes = cells.count() > len(cells) / 2 and cells.nunique() > 1 and not is_label(cells.nunique(), len(cells))
-        if classes and not _REMARK_NAME.fullmatch(name):
+        if not _no_measurement(name, cells) and (
+            cells.dtype != "category" or (cells.nunique() > 1 and not _sparse(cells))
+        ):
             return [name]
     raise InputError("No column can be the target. Name one with --target.")
 
 
+def _sparse(cells: pd.Series) -> bool:
+    return bool(cells.count() < len(cells) / 2)
+
+
+def _no_measurement(name: str, cells: pd.Series) -> str | None:
+    """Why a column is not one, if so."""
+    if cells.dtype == "category" and is_label(cells.nunique(), len(cells)):
+        return "it is a label, with too many different texts for a category"
+    if _DATE_NAME.fullmatch(name) or (_REMARK_NAME.fullmatch(name) and (cells.dtype == "category" or _sparse(cells))):
+        return "by its name it is not a measurement (--input or --target takes it anyway)"
+    return "it only numbers the rows" if _COUNTER_NAME.fullmatch(name) and is_counter(cells) else None
+
+
 def _is_input(name: str, cells: pd.Series, notices: list[str]) -> bool:
-    if cells.count() < len(cells) / 2:
-        reason = "most of its cells are empty"
-    elif cells.dtype == "category" and is_label(cells.nunique(), len(cells)):
-        reason = "it is a label, with too many different texts for a category"
-    elif _DATE_NAME.fullmatch(name) or (cells.dtype == "category" and _REMARK_NAME.fullmatch(name)):
-        reason = "by its name it is not a measurement (--input takes it anyway)"
-    elif _COUNTER_NAME.fullmatch(name) and is_counter(cells):
-        reason = "it only numbers the rows"
-    else:
-        return True
-    notices.append(f"Left out {name!r}: {reason}.")
-    return False
+    if reason := "most of its cells are empty" if _sparse(cells) else _no_measurement(name, cells):
+        notices.append(f"Left out {name!r}: {reason}.")
+    return not reason
 
 
 def _complete_rows(frame: pd.DataFrame, notices: list[str]) -> pd.DataFrame:

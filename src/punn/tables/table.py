@@ -1,21 +1,35 @@
 """A table's cells under their names, checked column by column when they are asked for."""
 
 import re
+import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from punn.columns import MAX_LEVELS
 from punn.dataset import RowNames, spelling
-from punn.errors import InputError, unknown
+from punn.errors import InputError, listed, unknown
 from punn.files import PathLike
-from punn.tables.cells import ALWAYS_MISSING, MARK_NAMES, Number, ambiguous, decimal_mark, is_missing, number_in
-from punn.tables.layout import find_layout, text_of
-from punn.tables.sources import ReadOptions, SheetGrid, TextGrid, decoded, parquet_frame, read_bytes
+from punn.tables.binary import SheetGrid, parquet_frame
+from punn.tables.cells import (
+    ALWAYS_MISSING,
+    MARK_NAMES,
+    Number,
+    ambiguous,
+    decimal_mark,
+    is_missing,
+    number_in,
+    text_of,
+)
+from punn.tables.delimited import TextGrid, decoded
+from punn.tables.layout import Grid, find_layout
+from punn.tables.naming import named_places
+from punn.tables.options import ReadOptions
 from punn.tables.strays import stray_rows
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -34,32 +48,34 @@ class Table:
     notices: list[str] = field(default_factory=list)
 
     @classmethod
-    def read(cls, path: PathLike, options: ReadOptions) -> "Table":
-        """`path` may be - for standard input. The kind of file is told by its content."""
-        data = read_bytes(path)
+    def read(cls, path: PathLike, options: ReadOptions, expected: Sequence[str] = ()) -> "Table":
+        """`path` may be - for standard input. Names that are `expected` help to find the header."""
+        data = sys.stdin.buffer.read() if str(path) == "-" else Path(path).read_bytes()
         if options.sheet is not None and not data.startswith(_WORKBOOK_SIGNATURES):
             raise InputError("--sheet applies to Excel files, and this is not one.")
         if data.startswith(b"PAR1"):
             frame = parquet_frame(data)
             return cls(frame, {name: k for k, name in enumerate(frame.columns)}, lambda: frame)
         if data.startswith(_WORKBOOK_SIGNATURES):
-            return cls._of(SheetGrid(data, options.sheet), options)
+            return cls._of(SheetGrid(data, options.sheet), options, expected)
         text = decoded(data, options.encoding)
         del data  # a large file should not be held three times over
-        grid = TextGrid(text, options.separator)
+        grid = TextGrid(text, options, expected)
         del text
-        return cls._of(grid, options)
+        return cls._of(grid, options, expected)
 
     @classmethod
-    def _of(cls, grid: TextGrid | SheetGrid, options: ReadOptions) -> "Table":
-        layout = find_layout(grid, options.header_row)
-        rows = [row for row in grid.head if row[0] >= layout.start]
-        rows = rows[: max(10, 5000 // len(rows[0][1]))]
+    def _of(cls, grid: Grid, options: ReadOptions, expected: Sequence[str]) -> "Table":
+        layout = find_layout(grid, options.header_row, expected)
+        rows = [row for row in grid.head if row[0] >= layout.start and row[0] not in grid.comments]
+        rows = rows[: max(10, 5000 // len(layout.header or grid.head[-1][1] or [0]))]
         sample = ((line, k, cell) for line, cells in rows for k, cell in enumerate(cells))
         decimal = options.decimal or decimal_mark(sample, grid.separator == ",")
         cells = _without_blank_rows(grid.body(layout.start, decimal))
-        strays, stray_notices = stray_rows(cells, layout.header, decimal)
-        places, name_notices = _named_places(cells.drop(strays) if strays else cells, layout.header, grid)
+        strays, stray_notices = stray_rows(cells, layout.header, decimal, options.keep_totals)
+        comments = sorted(line for line in grid.comments if line > layout.start)
+        stray_notices += [f"Skipped line {listed(comments)}, as comments."] * bool(comments)
+        places, name_notices = named_places(cells.drop(strays) if strays else cells, layout.header, grid)
 
         def named(frame: pd.DataFrame) -> pd.DataFrame:
             return frame.reindex(columns=list(places.values())).set_axis(list(places), axis=1)
@@ -67,7 +83,7 @@ class Table:
         table = cls(
             named(cells),
             places,
-            lambda: named(grid.body(layout.start, None).loc[cells.index]),
+            lambda: _without_empty_lines(named(grid.body(layout.start, None))),
             decimal,
             options.decimal is not None or (grid.separator == "," and decimal == "."),
             strays,
@@ -103,7 +119,7 @@ class Table:
     def _data(self, cells: pd.Series) -> pd.Series:
         return cells.drop(self.strays) if self.strays else cells
 
-    def _blank_short_rows(self, grid: TextGrid | SheetGrid) -> None:
+    def _blank_short_rows(self, grid: Grid) -> None:
         """In a line with too few cells, it is not known which one is missing."""
         last = self.cells.iloc[:, -1]
         if isinstance(grid, TextGrid) and last.hasnans and last.notna().mean() > 0.5:
@@ -113,7 +129,7 @@ class Table:
                 self.notices.append(f"Left out {RowNames(None, 'line')(np.array(short))}: too few cells.")
 
     def _categories(self, name: str) -> pd.Series:
-        cells = self._data(self.texts[name])
+        cells = self._data(self.texts[name].reindex(self.cells.index))
         texts = {cell: re.sub(r"^(-?\d+)\.0*$", r"\1", text_of(cell)) for cell in cells.dropna().unique().tolist()}
         levels = {cell: None if text in ALWAYS_MISSING else text for cell, text in texts.items()}
         cells, usual = cells.map(levels), dict[str, tuple[str, int]]()
@@ -145,7 +161,8 @@ class Table:
         """Codes such as 1A and 2B are not numbers. A few plain numbers among words make it a damaged column."""
         other = "," if self.decimal == "." else "."
         found = {cell: each for cell, own in numbers.items() if (each := own or number_in(cell, other))}
-        coded = len({each.unit for each in found.values()}) > 1
+        units = counts[list(found)].groupby([each.unit for each in found.values()]).sum() if found else counts
+        coded = units.max() < 0.7 * units.sum()
         plain = [
             cell
             for cell, each in found.items()
@@ -164,9 +181,13 @@ class Table:
         trusted = self.trust_grouping or any(number and number.grouping == "sure" for number in numbers.values())
         for cell, number in numbers.items():
             if number is None or number.unit != unit:
+                remedy = "If that line is the header, say so with --header-row." * (cells.iloc[0] == cell)
+                remedy = (
+                    f"Correct it. To fit, you can also --ignore the column or make it --categorical. {remedy}".strip()
+                )
                 raise InputError(
                     f"{self._where(name, cells == cell)}: {cell!r} is not a number like the others, which have "
-                    f"a decimal {MARK_NAMES[self.decimal]}. Correct it, or use --ignore or --categorical."
+                    f"a decimal {MARK_NAMES[self.decimal]}. {remedy}"
                 )
             if number.grouping == "unsure" and not trusted:
                 raise ambiguous(cell, self._where(name, cells == cell))
@@ -177,56 +198,15 @@ class Table:
         return f"{RowNames.of(self.cells).noun.capitalize()} {faulty.idxmax()}, column {name!r}"
 
 
+def _without_empty_lines(texts: pd.DataFrame) -> pd.DataFrame:
+    """In a table of one column, an empty line between others is a row with a missing cell."""
+    empty = (texts.isna() | (texts == "")).all(axis=1)
+    return texts[~(empty[::-1].cummin()[::-1] if len(texts.columns) == 1 else empty)]
+
+
 def _without_blank_rows(cells: pd.DataFrame) -> pd.DataFrame:
     words = [name for name, column in cells.items() if column.dtype.kind not in "iufb"]
     for name in words:
         cells[name] = cells[name].mask(cells[name].astype(str).str.strip() == "")
     blank = cells.isna().all(axis=1)
     return cells[~blank] if blank.any() else cells
-
-
-def _named_places(
-    cells: pd.DataFrame, header: list[str] | None, grid: TextGrid | SheetGrid
-) -> tuple[dict[str, int], list[str]]:
-    """A name for each column worth keeping."""
-    filled = cells.notna().mean()
-    if header is None:
-        usual = [k for k in cells.columns if filled[k] >= 0.5]
-        header = [""] * (max(usual, default=0) + 1)
-        for count, k in enumerate(usual):
-            header[k] = "y" if k == usual[-1] else f"x{count}"
-    places, notices = dict[str, int](), []
-    for k in range(max(len(header), len(cells.columns))):
-        name, share = header[k] if k < len(header) else "", filled.get(k, 0.0)
-        if name in places:
-            raise InputError(f"Columns {places[name] + 1} and {k + 1} are both named {name!r}. Rename one.")
-        if name:
-            places[name] = k
-        elif (
-            share
-            and isinstance(grid, TextGrid)
-            and (k >= len(header) or (share < 0.5 and cells[k].dtype.kind in "iuf"))
-        ):
-            line = cells[k].first_valid_index()
-            raise InputError(f"Line {line} has an extra cell, in column {k + 1}, which the header does not name.")
-        elif share > 0.5 and not (k == 0 and is_counter(cells[k])):
-            places[f"column {k + 1}"] = k
-        elif share:
-            notices.append(f"Left out column {k + 1}, which has no name.")
-    if not places or not len(cells):
-        raise InputError("The table has no rows of data.")
-    if (
-        isinstance(grid, TextGrid)
-        and max(places.values()) > max(cells.columns[filled > 0], default=0)
-        and grid.separator == " "
-    ):
-        raise InputError(
-            f"The header has {len(places)} names, but the rows have fewer cells. Put names with spaces in quotes."
-        )
-    return places, notices
-
-
-def is_counter(cells: pd.Series) -> bool:
-    """Whether a column only numbers its rows."""
-    values = pd.to_numeric(cells, errors="coerce").to_numpy(float)
-    return len(values) > 2 and bool((values % 1 == 0).all() and len(np.unique(values)) == len(values))

@@ -18,7 +18,7 @@ def as_text(cell: Any) -> Any:
 def with_decimal_points(texts: pd.DataFrame) -> pd.DataFrame:
     def converted(cell: Any) -> Any:
         number = number_in(cell, ",") if isinstance(cell, str) else None
-        return cell.replace(".", "").replace(",", ".") if number and not number.unit else cell
+        return cell.replace(".", "").replace(",", ".") if number and not number.unit and "," in cell else cell
 
     return texts.map(converted)
 

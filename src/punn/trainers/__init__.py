@@ -1,5 +1,7 @@
 """Update rules, one to a file, and their names."""
 
+import re
+import tomllib
 from collections.abc import Mapping
 from dataclasses import fields, replace
 from typing import Any
@@ -76,20 +78,25 @@ MATLAB_NAMES = {
 
 
 def resolve(trainer: str | Trainer, settings: Mapping[str, Any] | None = None) -> Trainer:
-    """The trainer for a name, or for names joined by +, with `settings` changed. An object passes through."""
+    """The trainer for a name such as "pso:particles=20+lm", with `settings` changed. An object passes through."""
     if isinstance(trainer, Trainer):
         return trainer
     if not isinstance(trainer, str):
         raise InputError(f"A trainer is a name or an instance of punn.trainers.Trainer, not {trainer!r}.")
-    if "+" in trainer:
+    if len(stages := re.split(r"(?<!\de)\+", trainer)) > 1:
         if settings:
-            raise InputError(f"The chain {trainer!r} takes no settings. Build it with punn.trainers.Chain.")
-        return Chain([resolve(name.strip()) for name in trainer.split("+")])
+            raise InputError(f"In the chain {trainer!r}, write each setting after its trainer: pso:particles=20+lm.")
+        return Chain([resolve(stage.strip()) for stage in stages])
+    trainer, *assignments = trainer.split(":")
+    try:
+        settings = {**tomllib.loads("\n".join(assignments)), **(settings or {})}
+    except tomllib.TOMLDecodeError:
+        raise InputError(f"Settings are written like pso:particles=20:inertia=0.9, not {assignments}.") from None
     name = MATLAB_NAMES.get(trainer, trainer)
     if name not in NAMES:
         raise unknown("trainer", trainer, [*NAMES, *MATLAB_NAMES])
     known = [setting.name for setting in fields(NAMES[name])]
-    for setting in settings or ():
+    for setting in settings:
         if setting not in known:
             raise unknown(f"{name} setting", setting, known)
-    return replace(NAMES[name], **settings or {})
+    return replace(NAMES[name], **settings)

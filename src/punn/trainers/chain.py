@@ -52,5 +52,5 @@ class Auto(_Staged):
         if isinstance(objective, NetworkObjective) and isinstance(objective.network, SumNetwork):
             search = Restarts(window=40)
         else:
-            search = Restarts(1e-3, 0.1, 10.0, max_step=1.0, window=6, progress=0.2, stretch=3.0)
-        return [(search, 0.9), (LevenbergMarquardt(1e-3, min_gradient=0.0, tolerance=1e-12), 0.1)]
+            search = Restarts(mu=1e-3, decrease=0.1, increase=10.0, max_step=1.0, window=6, progress=0.2, stretch=3.0)
+        return [(search, 0.9), (LevenbergMarquardt(mu=1e-3, min_gradient=0.0, tolerance=1e-12), 0.1)]

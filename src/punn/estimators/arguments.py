@@ -1,0 +1,62 @@
+"""From what scikit-learn's users pass as X and y to what a fit or a model takes."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
+
+from punn.arrays import Array
+from punn.dataset import RowNames
+from punn.errors import InputError
+from punn.model import Model
+from punn.predicting import matched
+
+
+def named_inputs(estimator: BaseEstimator, X: Any) -> pd.DataFrame:
+    """Also sets the estimator's `n_features_in_` and `feature_names_in_`."""
+    if isinstance(X, pd.DataFrame):
+        validate_data(estimator, X, skip_check_array=True)
+    else:
+        X = pd.DataFrame(validate_data(estimator, X, dtype=np.float64), copy=False)
+    return X.set_axis(list(getattr(estimator, "feature_names_in_", [f"x{k}" for k in range(X.shape[1])])), axis=1)
+
+
+def target_values(estimator: BaseEstimator, y: Any, *, classify: bool) -> Array:
+    if y is None:
+        raise InputError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
+    if not classify:
+        return check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
+    y = y.to_numpy() if isinstance(y, pd.Series) and not y.hasnans else y  # keeps nullable labels whole
+    labels = column_or_1d(check_array(y, dtype=None, ensure_2d=False, input_name="y"), warn=True)
+    check_classification_targets(labels)
+    return labels
+
+
+def named_targets(y: Any, values: Array) -> pd.DataFrame:
+    frame = pd.DataFrame(values)
+    given = list(y.columns) if isinstance(y, pd.DataFrame) else [getattr(y, "name", None)]
+    default = ["y"] if frame.shape[1] == 1 else [f"y{k}" for k in range(frame.shape[1])]
+    return frame.set_axis(given if all(isinstance(name, str) for name in given) else default, axis=1)
+
+
+def model_inputs(estimator: BaseEstimator, model: Model, X: Any) -> tuple[Array, RowNames, list[str]]:
+    """A DataFrame is matched by name if the fit had names. Anything else goes by position."""
+    names = model.signature.inputs
+    numeric = len(names) == len(model.columns) and not model.has_categories
+    if numeric and type(X) is np.ndarray and X.dtype == np.float64 and X.shape[1:] == (len(names),) and len(X):
+        return X if model.used else check_array(X), RowNames(None), []  # a model checks what it reads
+    if not isinstance(X, pd.DataFrame):
+        X = pd.DataFrame(check_array(X, dtype=np.float64 if numeric else None, ensure_all_finite=numeric))
+    if not (model.signature.named and any(isinstance(name, str) for name in X.columns)):
+        if X.shape[1] != len(names):
+            raise InputError(
+                f"X has {X.shape[1]} features, but {type(estimator).__name__} is expecting "
+                f"{len(names)} features as input."
+            )
+        X = X.set_axis(list(names), axis=1)
+    matrix, notices = matched(model, X)
+    return matrix, RowNames.of(X), notices
