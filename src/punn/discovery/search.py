@@ -53,7 +53,7 @@ class Search:
 
     def grow(self, deep: bool, effort: float, most_terms: int) -> None:
         """Sweep through the sizes again and again, plain sums first, until that stops paying."""
-        for _ in range(2 if self.features.signed[self.moves.inputs].any() else 1):
+        for _ in range(2 if self.features.signed[self.moves.draws.inputs].any() else 1):
             self._sweep(min(most_terms, 6), deep=False, beam=1, budget=effort * _WORK / 3, bare=True)
         idle = 0
         while not (self.best.exact and self.best.rounded) and self.shop.work < (budget := self._budget(effort)):
@@ -117,9 +117,11 @@ class Search:
 
     def _patience(self) -> int:
         """Sweeps without progress before giving up: few for a formula that already looks like a law."""
-        if self.best.size == 1 or len(self.sample) < 100:
+        if len(self.sample) < 100 or (self.best.size == 1 and self.best.rounded):
             return 1
-        return 2 if self.best.rounded else 6
+        if not self.best.rounded:
+            return 6
+        return 5 if is_deep(self.best.wiring) else 2
 
     def _sweep(self, most_terms: int, deep: bool, beam: int, budget: float, bare: bool = False) -> None:
         level = 1
