@@ -3,6 +3,9 @@
 import ast
 import logging
 import multiprocessing
+import platform
+import subprocess
+import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -69,3 +72,36 @@ def test_imports_point_down():
             if isinstance(node, ast.ImportFrom) and node.module.startswith("punn"):
                 for other in node.module.split(".")[1:2] or {alias.name for alias in node.names} - {"__version__"}:
                     assert other == own or height[other] < height[own], f"{path.name} imports {other}"
+
+
+FITS_OF_EVERY_KIND = """
+import ctypes
+import sys
+import numpy as np
+import punn
+
+ctypes.CDLL(None).mallopt(-6, int(sys.argv[2]))  # M_PERTURB: new memory holds the complement of this byte
+rng, jobs = np.random.default_rng(0), int(sys.argv[1])
+X = rng.uniform(-1, 3, (301, 3))
+y = np.tanh(X[:, 0] * X[:, 1]) + np.abs(X[:, 2] - 1) + 0.02 * rng.normal(size=301)
+for model, target in [
+    (punn.ProductUnitRegressor(effort=0.3), y),
+    (punn.ProductUnitRegressor(form="a * tanh(b * x0 * x1) + c"), y),
+    (punn.MLPRegressor((3, 2), epochs=10), y),
+    (punn.ProductUnitClassifier(n_units=2), y.round()),
+    (punn.MLPClassifier(3, epochs=10), y.round()),
+]:
+    model.set_params(n_jobs=jobs).fit(X, target)
+    print(model.export("python"), model.loss_curve_)
+for network in (punn.ProductNetwork(3, 2), punn.DeepProductNetwork(3, 2), punn.SumNetwork(3, (3,))):
+    for trainer in ("lm", "scg", "pso"):
+        print([each.loss for each in punn.train(network, X, y, trainer, epochs=5, runs=3, n_jobs=jobs)])
+"""
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="fills memory through glibc")
+def test_results_depend_on_neither_threads_nor_what_fresh_memory_holds():
+    def output(jobs, filler):
+        return subprocess.check_output([sys.executable, "-c", FITS_OF_EVERY_KIND, str(jobs), str(filler)])
+
+    assert output(jobs=1, filler=255) == output(jobs=2, filler=256)  # zeros, and NaN

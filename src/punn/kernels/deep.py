@@ -265,6 +265,8 @@ def evaluate(
             if mode < GRADIENT or not losses[run] < below[run]:
                 continue
         clear_gram(gram, free + 1)
+        if mode == OUTPUTS:
+            fill(nodes.reshape(-1), 0.0)  # a sum that this run does not have reads as 0
         for b in range(start, stop):
             s = b if solve else 0
             if not solve:
