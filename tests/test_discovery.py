@@ -315,3 +315,13 @@ def test_a_plateau_makes_no_overflow_and_few_outliers(shape):
     exec(model.export("python"), exported)
     np.testing.assert_allclose([exported["predict"](value) for value in x], model.predict(x[:, None]), atol=1e-8)
     assert model.score(x[:, None], shape(x)) > 0.9
+
+
+def test_one_zero_never_cancels_a_division_by_another():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(1, 3, (200, 2))
+    y = X[:, 0] ** 2 / X[:, 1]
+    X[:20], y[:20] = 0.0, 0.0
+    for model, target in [(ProductUnitRegressor(effort=0.3), y), (punn.ProductUnitClassifier(n_units=2), y > 2)]:
+        assert np.isfinite(model.fit(X, target).model_.outputs(X)).all()
+        assert model.score(X, target) > 0.9

@@ -67,8 +67,12 @@ def _forward(
         fill(term, 0.0)
         for f in range(odd.shape[1]):
             if table[t, f] != 0.0:
-                add_scaled(term, table[t, f], logs[f] if f < features else nodes[f - features, _LOGS])
-                varies = True
+                power, column, varies = table[t, f], logs[f] if f < features else nodes[f - features, _LOGS], True
+                if power > 0.0:
+                    add_scaled(term, power, column)
+                else:
+                    for r in range(term.size):  # a division by zero, which no other zero may cancel
+                        term[r] += np.inf if column[r] == LOG_OF_ZERO else power * column[r]
         if varies:
             for r in range(term.size):
                 term[r] = exp(term[r])
