@@ -1,4 +1,4 @@
-"""Other libraries on the same work, each with the settings that served it best."""
+"""Other libraries on the same work, set up for speed and accuracy and not left at their defaults."""
 
 import contextlib
 import tempfile
