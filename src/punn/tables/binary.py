@@ -26,7 +26,7 @@ class SheetGrid:
                 raise unknown("sheet", sheet, book.sheet_names)
             shown = [each.name for each in book.sheets_metadata if "Visible" in str(each.visible).rpartition(".")[2]]
             sheets = {
-                name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
                 for name in ([sheet] if sheet else shown)
             }
         except CalamineError as error:
