@@ -58,15 +58,13 @@ class Observations:
         return misses(loss.error, predictions, self.y, forgiving=True) * np.sqrt(self.weights)
 
 
-def least_squares(
-    draft: Draft, rows: Observations, loss: Loss, pulls: Array, trust: Array | float = 1.0
-) -> tuple[Array, ...]:
+def least_squares(draft: Draft, rows: Observations, loss: Loss, pulls: Array) -> tuple[Array, ...]:
     """For the weighted Jacobian J: a root R of (JᵀJ)⁻¹, the step -R·Rᵀ·Jᵀ·pulls, and the undetermined parameters.
 
     It goes through QR, because the normal equations lose half the digits.
     """
     evaluate, count = Evaluator([*draft.slopes, draft.full], rows.columns), len(draft.parameters)
-    triangle, scales = np.zeros((count + 1, count + 1)), np.sqrt(rows.weights) * trust
+    triangle, scales = np.zeros((count + 1, count + 1)), np.sqrt(rows.weights)
     for start in range(0, len(rows), _CHUNK_ROWS):
         chunk = slice(start, start + _CHUNK_ROWS)
         values = evaluate(rows.X[chunk])

@@ -53,6 +53,11 @@ class Model:
         """The scores of the one target, or those of several by target."""
         return self.scores.get(self.targets[0], {}) if len(self.targets) == 1 else self.scores
 
+    @property
+    def distrusted(self) -> list[int | float | str]:
+        """The rows that any of the formulas distrusts."""
+        return list(dict.fromkeys(row for law in self.laws for row in law.distrusted))
+
     @cached_property
     def has_categories(self) -> bool:
         return any(column.levels for column in self.columns)

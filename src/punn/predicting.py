@@ -1,5 +1,7 @@
 """A model on new rows: matching their columns, saying where it cannot or should not predict, and intervals."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
@@ -13,15 +15,20 @@ from punn.model import Model
 from punn.noise import STUDENT_DOF
 
 
+def require_columns(model: Model, names: Collection[str]) -> None:
+    for name in model.used:
+        if name not in names:
+            raise InputError(f"The model needs a column that is missing. {unknown('column', name, names)}")
+
+
 def matched(model: Model, frame: pd.DataFrame) -> tuple[Array, list[str]]:
     """The columns that the model uses, found by name. A level that it never saw becomes NaN, with a notice."""
     by_name = {str(name): cells for name, cells in frame.items()}
+    require_columns(model, by_name)
     X, notices = np.zeros((len(frame), len(model.columns)), order="F"), []
     for place, column in enumerate(model.columns):
         if column.name not in model.used:
             continue
-        if column.name not in by_name:
-            raise InputError(f"The model needs a column that is missing. {unknown('column', column.name, by_name)}")
         if not column.levels:
             try:
                 X[:, place] = by_name[column.name].to_numpy(float, na_value=np.nan)

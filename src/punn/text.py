@@ -18,7 +18,7 @@ def figure(value: object, digits: int = 4) -> str:
     return re.sub(r"e\+?(-?)0*", r"e\1", f"{value:.{digits}g}") if isinstance(value, float) else str(value)
 
 
-def aligned(rows: Sequence[Sequence[object]], indent: str = "  ") -> str:
+def aligned(rows: Sequence[Sequence[object]]) -> str:
     cells = [[figure(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join((indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in cells)
+    return "\n".join(("  " + "  ".join(map(str.ljust, row, widths))).rstrip() for row in cells)

@@ -19,11 +19,11 @@ Jobs = Annotated[int, Option(help="Cores to use; -1 is all.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")]
 
 
-def whole_numbers(option: str, text: str, separator: str = ",") -> list[int]:
+def whole_numbers(option: str, text: str) -> list[int]:
     try:
-        return [int(part) for part in text.split(separator)]
+        return [int(part) for part in text.split(",")]
     except ValueError:
-        raise InputError(f"{option} takes whole numbers, such as 5 or 10{separator}5, not {text!r}.") from None
+        raise InputError(f"{option} takes whole numbers, such as 5 or 10,5, not {text!r}.") from None
 
 
 def pairs(option: str, entries: list[str] | None, example: str) -> dict[str, str]:

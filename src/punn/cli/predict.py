@@ -1,6 +1,5 @@
 """`punn predict`."""
 
-import io
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +9,7 @@ from typer import Argument, Option
 from punn.cli import options
 from punn.cli.console import notify, progress
 from punn.errors import InputError
-from punn.files import check_destinations, write_atomically
+from punn.files import check_destinations
 
 
 def predict(
@@ -32,7 +31,7 @@ def predict(
         from punn.storage import read_model
         from punn.tables import ReadOptions, Table
         from punn.tables.predicting import with_predictions
-        from punn.tables.writing import write_csv
+        from punn.tables.writing import save_csv, write_csv
 
         fitted = read_model(model)
         table = Table.read(
@@ -40,6 +39,7 @@ def predict(
         )
         frame, notices = with_predictions(fitted, table, interval)
     notify(*(f"Note: {notice}" for notice in notices))
-    write_csv(frame, text := io.StringIO() if out else sys.stdout)
-    if out and isinstance(text, io.StringIO):
-        write_atomically(out, text.getvalue())
+    if out:
+        save_csv(frame, out)
+    else:
+        write_csv(frame, sys.stdout)

@@ -150,7 +150,7 @@ class ProductUnitRegressor(Regressor, _Formulas):
     @property
     def outliers_(self) -> Array:
         """The rows that the fit distrusts, by the index of X, worst first."""
-        return np.array(list(dict.fromkeys(row for law in self.fitted().laws for row in law.distrusted)))
+        return np.array(self.fitted().distrusted)
 
 
 class ProductUnitClassifier(Classifier, _Formulas):

@@ -12,7 +12,6 @@ from punn.dataset import Dataset, dataset_of
 from punn.errors import InputError, unknown
 from punn.experiments.comparison import Comparison, Execution
 from punn.experiments.planning import Plan, read_dataset, read_study
-from punn.experiments.problems import PAPER_PROBLEMS
 from punn.files import PathLike
 
 
@@ -55,8 +54,6 @@ def sources_of(data: Any, y: ArrayLike | None = None, **table: Any) -> tuple[Pla
         return read_study(Path(data))
     if isinstance(data, str | Path) or (isinstance(data, Sequence) and all(isinstance(name, str) for name in data)):
         names = str(data).split(",") if isinstance(data, str | Path) else data
-        for name in set(names) - PAPER_PROBLEMS.keys():
-            raise unknown("file or problem", name, PAPER_PROBLEMS)
         return Plan(), dict.fromkeys(names)
     inputs = pd.DataFrame(data)
     inputs, targets = (inputs.iloc[:, :-1], inputs.iloc[:, -1:]) if y is None else (inputs, pd.DataFrame(y))

@@ -1,6 +1,5 @@
 """Tables, sentences and pictures, written for a terminal, as LaTeX and as a page."""
 
-import io
 import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +12,7 @@ import pandas as pd
 from punn import __version__
 from punn.export.latex import escaped
 from punn.files import write_atomically
-from punn.tables.writing import write_csv
+from punn.tables.writing import save_csv
 from punn.text import aligned, figure, printable
 
 Draw = Callable[[Any], object]
@@ -61,8 +60,7 @@ def write_documents(folder: Path, title: str, sections: Sequence[Section], table
     from punn.report.drawing import picture, rendered
 
     for name, frame in tables.items():
-        write_csv(frame, text := io.StringIO())
-        write_atomically(folder / f"{name}.csv", text.getvalue())
+        save_csv(frame, folder / f"{name}.csv")
     write_atomically(folder / "tables.tex", as_latex(sections))
     (folder / "figures").mkdir(exist_ok=True)
     paths = (folder / "figures" / f"{number}.png" for number in count(1))

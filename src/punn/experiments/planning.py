@@ -146,13 +146,13 @@ class StudyFile(msgspec.Struct, forbid_unknown_fields=True):
     problems: list[str | TableEntry]
     trainers: Sequence[str | dict[str, Any]] = Plan.trainers  # type: ignore[assignment]
     networks: list[str] = []
-    runs: int = 30
-    seed: int = 0
+    runs: int = Plan.runs
+    seed: int = Plan.seed
     epochs: int | None = None
     evaluations: int | None = None
     seconds: float | None = None
     goals: list[float] = []
-    test_share: float = 0.25
+    test_share: float = Plan.test_share
     solve_outputs: bool | None = None
 
 

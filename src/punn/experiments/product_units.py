@@ -34,7 +34,8 @@ def study(runs: int, seed: int) -> Study:
 def _paper_trials() -> list[Trial]:
     trials = []
     for name, (acceleration, velocity, population, mutation) in _PROBLEMS.items():
-        problem, budget = PAPER_PROBLEMS[name], {"epochs": 500}
+        problem = PAPER_PROBLEMS[name]
+        budget = {"epochs": problem.epochs}
         swarm, leapfrog = trainers.ParticleSwarm(50, 1.0, acceleration, velocity), trainers.LeapFrog()
         trials += [
             Trial(problem, "pso", swarm, budget),

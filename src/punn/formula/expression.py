@@ -5,7 +5,6 @@ from fractions import Fraction
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 FUNCTIONS = ("exp", "log", "sin", "cos", "tanh", "abs", "sign")
-LEAVES = ("number", "parameter", "input", "level", "step")
 
 if TYPE_CHECKING:
     Value = Any  # which of the types below it is depends on the op
@@ -14,7 +13,7 @@ else:
 
 
 class Expr(NamedTuple):
-    """`op` is "add", "mul", "pow", one of `FUNCTIONS`, or one of `LEAVES`.
+    """`op` is "add", "mul", "pow" or one of `FUNCTIONS`. Leaves are "number", "parameter", "input", "level", "step".
 
     A leaf has a `value`: a number, the name of a parameter, input or earlier step, or for a level the
     pair (input, level). A level is 1 in the rows of that category and 0 in the others.

@@ -57,7 +57,7 @@ def record(model: Model) -> dict[str, Any]:
         "scores": model.flat_scores,
         "parameters": by_output([{each.name: asdict(each) for each in law.parameters} for law in model.laws]),
         "candidates": by_output([[asdict(each) for each in law.candidates] for law in model.laws]),
-        "outliers": list(dict.fromkeys(row for law in model.laws for row in law.distrusted)),
+        "outliers": model.distrusted,
         "notes": model.notes,
         "warnings": model.warnings,
         "stop_reason": model.stop_reason,

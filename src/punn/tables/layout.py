@@ -39,8 +39,12 @@ def find_layout(grid: Grid, header_row: int | None, expected: Collection[str]) -
     if header_row == 0:
         return Layout(None, rows[0][0], [])
     shape = _Shape(rows[: max(30, 20_000 // widest)])
-    named = [(line, [text_of(cell) for cell in grid.names((line, cells), shape.width)]) for line, cells in rows[:30]]
+
+    def as_names(row: Row) -> Row:
+        return row[0], [text_of(cell) for cell in grid.names(row, shape.width)]
+
     if header_row is None and expected:
+        named = [as_names(row) for row in rows[:30]]
         header_row = next((line for line, names in named if set(expected) <= set(names)), None)
         units = next((names for line, names in named if header_row and line > header_row), [])
         if header_row and not (units and _are_units(units) and not any(map(looks_numeric, units))):
@@ -48,10 +52,10 @@ def find_layout(grid: Grid, header_row: int | None, expected: Collection[str]) -
     elif header_row is not None:
         if header_row not in dict(rows):
             raise InputError(f"Line {header_row} holds no header.")
-        names = grid.names((header_row, dict(rows)[header_row]), shape.width)
-        return Layout([text_of(cell) for cell in names], _line_after(header_row, rows), [])
+        _, names = as_names((header_row, dict(rows)[header_row]))
+        return Layout(names, _line_after(header_row, rows), [])
     first = shape.first_data_row()
-    above = [(line, [text_of(cell) for cell in grid.names((line, cells), shape.width)]) for line, cells in rows[:first]]
+    above = [as_names(row) for row in rows[:first]]
     start = rows[first][0] if first < len(rows) else _line_after(rows[-1][0], rows)
     if not (header := _header(above, shape.width, grid.comments)):
         return Layout(None, start, ["No header was found, so the columns are named x0, x1, … and the last is y."])

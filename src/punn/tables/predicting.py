@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 
 from punn.dataset import RowNames
-from punn.errors import InputError
 from punn.model import Model
-from punn.predicting import checked_outputs, intervals, matched
+from punn.predicting import checked_outputs, intervals, matched, require_columns
 from punn.tables.table import Table
 from punn.tables.writing import with_decimal_points
 from punn.threads import thread_count
@@ -18,10 +17,7 @@ def with_predictions(model: Model, table: Table, interval: bool) -> tuple[pd.Dat
     """Every row and column as it was typed, with a blank wherever there is no prediction. And the notices."""
     if "y" in table.places and "y" not in model.used and (last := f"x{len(table.places) - 1}") in model.used:
         table.rename("y", last)  # a file with no header and no target
-    try:
-        table.require(model.used)
-    except InputError as error:
-        raise InputError(f"The model needs a column that is missing. {error}") from None
+    require_columns(model, table.places)
     frame = table.frame(model.used, [c.name for c in model.columns if c.levels and c.name in model.used])
     X, notices = matched(model, frame)
     outputs, doubts = checked_outputs(model, X, RowNames.of(frame), thread_count(-1))

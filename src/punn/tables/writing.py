@@ -1,10 +1,12 @@
 """Tables as CSV that a spreadsheet will not run."""
 
+import io
 import re
 from typing import IO, Any
 
 import pandas as pd
 
+from punn.files import PathLike, write_atomically
 from punn.tables.cells import number_in
 
 _FORMULA = re.compile(r"\s*([=@]|[-+](?![\d.,]+([eE][-+]?\d+)?\s*%?$|-*$))")
@@ -31,3 +33,8 @@ def write_csv(frame: pd.DataFrame, file: IO[str]) -> None:
             if changes := {cell: as_text(cell) for cell in suspects if as_text(cell) != cell}:
                 safe.isetitem(place, cells.astype(object).map(lambda cell, changes=changes: changes.get(cell, cell)))
     safe.to_csv(file, index=False, header=[as_text(name) for name in frame.columns], lineterminator="\n")
+
+
+def save_csv(frame: pd.DataFrame, path: PathLike) -> None:
+    write_csv(frame, text := io.StringIO())
+    write_atomically(path, text.getvalue())
