@@ -1,5 +1,10 @@
 """Kernels against plain NumPy, complex arithmetic and finite differences."""
 
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
 import numba
 import numpy as np
 import pytest
@@ -214,3 +219,23 @@ def test_nguyen_widrow_tiles_the_input_range():
     np.testing.assert_allclose(abs(layer[:, 0]), 2 * 0.7 * 5 * 2 / 4)
     np.testing.assert_allclose(-layer[:, 2] / layer[:, 0], [6, 5, 4, 3, 2])
     assert not layer[:, 1].any()
+
+
+SOLVE_ONE_EQUATION = """
+import numpy as np
+from punn.kernels.screening import invert
+invert(np.full((1, 1, 1), 4.0), np.ones(1, int), inverse := np.empty((1, 1, 1)))
+print(round(inverse.item(), 6), len(invert.stats.cache_hits))
+"""
+
+
+def test_the_cache_follows_an_edit_to_a_routine_in_another_file(tmp_path):
+    shutil.copytree(Path(elementary.__file__).parents[1], tmp_path / "punn", ignore=shutil.ignore_patterns("*.nb?"))
+
+    def inverse_and_cache_hits():
+        return subprocess.check_output([sys.executable, "-c", SOLVE_ONE_EQUATION], cwd=tmp_path, text=True).split()
+
+    assert [inverse_and_cache_hits(), inverse_and_cache_hits()] == [["0.25", "0"], ["0.25", "1"]]
+    algebra = tmp_path / "punn" / "kernels" / "algebra.py"
+    algebra.write_text(algebra.read_text("utf-8").replace("1.0 / np.sqrt(pivot)", "20.0 / np.sqrt(pivot)"), "utf-8")
+    assert inverse_and_cache_hits() == ["100.0", "0"]

@@ -1,7 +1,9 @@
 """How kernels are compiled, and what each is asked to compute."""
 
+import hashlib
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -17,9 +19,13 @@ OUTPUTS, LOSS, GRADIENT, GAUSS_NEWTON, LAST_LAYER, JACOBIAN = range(6)
 # Product units overflow, so `nnan` and `ninf` stay off. `reassoc` lets sums vectorise.
 _FAST = {"contract", "reassoc", "nsz"}
 
+_SOURCES = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+
 
 def kernel(function: Function) -> Function:
     """An entry point from Python, cached on disk wherever Numba finds a folder that it can write to."""
+    # Numba files the cache under this name and watches only the kernel's own file, not the routines that it inlines.
+    function.__qualname__ += f"_{_SOURCES.hexdigest()[:12]}"
     compiled = numba.njit(function, nogil=True, error_model="numpy", fastmath=_FAST)
     with suppress(RuntimeError):  # no such folder: compile in each process
         compiled.enable_caching()
