@@ -151,3 +151,56 @@ def test_standard_input_is_not_overwritten(tmp_path):
     with table.open() as source:
         assert subprocess.run([sys.executable, "-m", "punn", "fit", "-", "--out", table], stdin=source).returncode == 2
     assert table.read_bytes() == PIPE.read_bytes()
+
+
+def predictions(punn_cli, text):
+    Path("new.csv").write_text(text, "utf-8")
+    code, out, err = punn_cli("predict", "model.json", "new.csv")
+    return pd.read_csv(io.StringIO(out)).y_predicted.tolist() if code == 0 else err
+
+
+def fit_to(punn_cli, *options, **columns):
+    pd.DataFrame(columns).to_csv("table.csv", index=False)
+    assert punn_cli("fit", "table.csv", "--out", "model.json", *options)[0] == 0
+
+
+def test_predict_takes_the_target_for_an_input_only_without_a_header(punn_cli):
+    a, b, c = np.random.default_rng(0).uniform(1, 5, (3, 20))
+    fit_to(punn_cli, x1=a, x2=b, x3=c, y=a * b * c)
+    assert predictions(punn_cli, "x1,x2,x3,y\n1,2,3,0\n") == pytest.approx([6])
+    fit_to(punn_cli, x0=a, x1=b, x2=c, y=a * b * c)
+    assert "no column 'x2'" in predictions(punn_cli, "x0,x1,y\n1,2,3\n")
+    assert predictions(punn_cli, "1.5,2,3\n2,2,2\n") == pytest.approx([9, 8])
+
+
+def test_a_rows_prediction_depends_on_no_other_row(punn_cli):
+    kind, z = np.resize(["AaBb", "aabb"], 20), np.linspace(1, 5, 20)
+    fit_to(punn_cli, kind=kind, z=z, y=np.where(kind == "aabb", 7, 2) * z)
+    rows = "kind,z\nAaBb,1\nAaBb,1\naabb,1\nAABB,1\n"
+    assert predictions(punn_cli, rows) == pytest.approx([2, 2, 7, np.nan], nan_ok=True)
+
+
+def test_predict_reads_dates_and_units_as_the_fit_did(punn_cli):
+    days, length = pd.date_range("2024-03-01", periods=20), np.resize([2, 3, 5], 20)
+    y = np.arange(20) * length
+    fit_to(punn_cli, "--input", "day", "--input", "L", day=days, L=[f"{x} mm" for x in length], y=y)
+    assert predictions(punn_cli, "day,L\n2024-04-01 12:00,2 mm\n") == pytest.approx([63])
+    assert "given in 'cm', but the model was fitted on 'mm'" in predictions(punn_cli, "day,L\n2024-04-01,2 cm\n")
+
+
+def test_a_closed_pipe_and_an_odd_file_name_lose_nothing(tmp_path):
+    (table := tmp_path / os.fsdecode(b"caf\xe9.csv")).write_bytes(ORBITS.read_bytes())
+    command = [sys.executable, "-m", "punn", "fit", table, "--out", "model.json", "--report", "fit.html"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        process.stdout.close()
+    assert process.returncode == 0 and (tmp_path / "model.json").exists() and (tmp_path / "fit.html").exists()
+
+
+@pytest.mark.parametrize("module", ["typer", "numpy", "numba"])
+def test_ctrl_c_during_an_import_prints_nothing(module):
+    script = f"""import signal, sys
+sys.addaudithook(lambda event, about: event == "import" and about[0] == "{module}" and signal.raise_signal(2))
+from punn.cli import main
+main()"""
+    done = subprocess.run([sys.executable, "-c", script, "fit", PIPE], capture_output=True)
+    assert (done.returncode, done.stderr.strip()) == (130, b"")

@@ -1,5 +1,7 @@
 """The formula search on laws whose answers are known."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -225,6 +227,8 @@ def test_units_settle_what_the_data_cannot():
         ({"T": "A"}, "No product"),
         ({"g": "furlongs/blip"}, "not understood"),
         ({"g": "9**9**9"}, "not a product"),
+        ({"mass": "degC"}, "true zero.*Convert the column to K"),
+        ({"mass": "dBm"}, "true zero"),
     ]:
         with pytest.raises(punn.InputError, match=message):
             ProductUnitRegressor(units=units | change).fit(X, period)
@@ -325,3 +329,34 @@ def test_one_zero_never_cancels_a_division_by_another():
     for model, target in [(ProductUnitRegressor(effort=0.3), y), (punn.ProductUnitClassifier(n_units=2), y > 2)]:
         assert np.isfinite(model.fit(X, target).model_.outputs(X)).all()
         assert model.score(X, target) > 0.9
+
+
+@pytest.mark.parametrize("law", [a * b + b**3, 1 + 0.3 * a - 1.4 * b**2], ids=str)
+def test_the_papers_swarm_takes_signed_inputs(law):
+    X, y = table(law, rows=200, low=-1, high=1)
+    model = ProductUnitRegressor(n_units=2, trainer="pso").fit(X[["a", "b"]], y)
+    assert products(model.to_sympy()) == products(law)
+
+
+def test_each_targets_interval_follows_its_own_size():
+    rng, x = np.random.default_rng(0), np.linspace(1, 2, 400)[:, None]
+    Y = np.hstack([100 * x, 5 * x]) + rng.normal(0, 0.1, (400, 2))
+    model = ProductUnitRegressor(form="k*x0", loss="log").fit(x, Y, sigma=np.full(400, 0.1))
+    low, high = model.predict_interval(x, sigma=np.full(400, 0.1))
+    np.testing.assert_allclose((high - low) / 2, 0.196, rtol=0.1)
+
+
+def test_targets_share_the_time_limit(monkeypatch):
+    clock = itertools.count()
+    monkeypatch.setattr("punn.watch.perf_counter", lambda: next(clock))
+    X, hard = table(sympy.tanh(a - b) * sympy.cos(c * c / 5) + sympy.sqrt(a * c), noise=0.001)
+    model = ProductUnitRegressor(time_limit=1500).fit(X, pd.DataFrame({"u": hard, "v": X.a * X.b + 9 / X.c}))
+    assert model.stop_reason_ == "time" and products(model.to_sympy()[1]) == {a * b, 1 / c}
+
+
+@pytest.mark.parametrize("span", [60, 3e7])
+def test_timestamps_are_not_repeats(span):
+    rng = np.random.default_rng(0)
+    start = 1.7e9 + rng.uniform(0, span, 80)
+    X = pd.DataFrame({"start": start, "end": start + rng.uniform(0, 60, 80)})
+    assert ProductUnitRegressor(effort=0.2).fit(X, X.end - X.start).score(X, X.end - X.start) > 0.999

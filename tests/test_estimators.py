@@ -3,6 +3,8 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
+import polars
+import pyarrow
 import pytest
 from sklearn.datasets import load_breast_cancer, load_iris, load_wine, make_circles
 from sklearn.linear_model import LogisticRegression
@@ -148,3 +150,20 @@ def test_a_product_classifier_on_any_scale():
     labels = pd.Series(X[:, 0] ** 2 / X[:, 1] > 3, dtype="boolean")
     model = ProductUnitClassifier(n_units=1).fit(X * 1e-90, labels)
     assert model.classes_.dtype == bool and (model.predict(X * 1e-90) == labels).mean() > 0.95
+
+
+@pytest.mark.parametrize("convert", [polars.from_pandas, pyarrow.Table.from_pandas], ids=["polars", "arrow"])
+def test_other_frames_are_matched_by_name(convert):
+    X = pd.DataFrame(np.random.default_rng(0).uniform(1, 5, (30, 2)), columns=["a", "b"]).assign(kind=["p", "q"] * 15)
+    y = X.a**2 / X.b * np.where(X.kind == "q", 3, 1)
+    model = ProductUnitRegressor().fit(convert(X), y)
+    np.testing.assert_allclose(model.predict(convert(X[["kind", "b", "a"]])), y)
+
+
+def test_an_mlps_goal_and_curve_are_in_the_units_of_several_targets():
+    x = np.linspace(-2, 2, 60)[:, None]
+    Y = np.hstack([1000 * np.sin(3 * x), x])
+    model = MLPRegressor(8, trainer="lm", goal=25.0, holdout=0).fit(x, Y)
+    error = np.mean((model.predict(x) - Y) ** 2)
+    assert model.stop_reason_ == "goal" and error <= 25 < model.loss_curve_[-2]
+    assert model.loss_curve_[-1] == pytest.approx(error)

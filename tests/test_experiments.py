@@ -190,3 +190,21 @@ def test_spect_is_downloaded_once(tmp_path):
 def test_a_wide_interval_does_not_count_as_agreement():
     assert verdict((1.0, 0.2), (1.3, 0.2)) == "reproduced"
     assert verdict((1.0, 0.2), (1.5, 0.2)) == verdict((1.0, 0.2), (50.0, 90.0)) == "not reproduced"
+
+
+def test_the_conclusion_agrees_with_its_test_when_the_median_does_not():
+    a = np.geomspace(1, 1000, 31)
+    b = np.where(np.arange(31) == 15, a * 1.01, a * 0.9)
+    runs = pd.DataFrame({"trainer": ["a"] * 31 + ["b"] * 31, "test_error": [*a, *b], "problem": "p"})
+    runs = runs.assign(train_error=1.0, stop_reason="epochs", epochs=1, evaluations=1, seconds=1.0)
+    (text,) = statistics.conclusions(statistics.summary(runs), statistics.paired_tests(runs))
+    assert "a has the lowest median" in text and "loses to b" in text and "cannot tell" not in text
+
+
+def test_a_lost_scheduler_is_one_clear_error(reference):
+    from distributed import LocalCluster
+
+    with LocalCluster(n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+        execution = Execution(scheduler=cluster.scheduler_address, progress=lambda *_: cluster.close())
+        with pytest.raises(punn.InputError, match="was lost"):
+            Comparison.of(reference.study, execution)

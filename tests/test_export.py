@@ -8,13 +8,11 @@ from html.parser import HTMLParser
 
 import numpy as np
 import onnxruntime
-import openpyxl
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
 import punn
-from punn.export import excel
 
 NAMES = ["E", "I", "N", "lambda", "yield_%", "T (°C)", 'a"b', "*/", "=1+1", "<script>", "$x^{\\"]
 LEVELS = ['it\'s "x"', "é */ \\", "plain"]
@@ -106,33 +104,25 @@ def test_matlab(case, tmp_path):
     assert_matches(np.loadtxt(tmp_path / "y.txt"), expected)
 
 
-@needs("soffice")
-def test_excel(case, tmp_path):
-    model, expected, _ = case
-    book = openpyxl.Workbook()
-    for place, cell in enumerate(X.iloc[0], 1):  # this row has 0^0
-        book.active.cell(2, place, cell)
-    formulas = model.export("excel").rstrip("\n").split("\t")
-    assert ("at O2" in excel.instructions(model.model_)) == (len(formulas) > expected.shape[1])
-    for place, formula in enumerate(formulas, 15):
-        book.active.cell(2, place, formula)
-    book.save(tmp_path / "in.xlsx")
-    profile = f"-env:UserInstallation={(tmp_path.parent / 'office').as_uri()}"
-    subprocess.run(
-        ["soffice", profile, "--headless", "--convert-to", "xlsx", "--outdir", "out", "in.xlsx"],
-        cwd=tmp_path,
-        check=True,
-    )
-    row = openpyxl.load_workbook(tmp_path / "out" / "in.xlsx", data_only=True).active[2]
-    assert_matches([cell.value for cell in row[-expected.shape[1] :]], expected[0])
-
-
 def test_latex():
     frame = pd.DataFrame({"rho": X["lambda"], "50%_\\input{x}": X["*/"]})
     model = punn.ProductUnitRegressor().fit(frame, 2e-9 * frame.rho**1.5 / frame.iloc[:, 1])
     name = r"\mathrm{50\%\_\backslash{}input\{x\}}"
     assert model.export("latex") == rf"y = \frac{{2 \times 10^{{-9}} \, {{\rho}}^{{3/2}}}}{{{name}}}" + "\n"
     assert model._repr_mimebundle_()["text/latex"].startswith("$$y = ")
+
+
+@needs("pdflatex")
+def test_latex_compiles_and_keeps_names_apart(tmp_path):
+    names = ["CO₂", "s⁻¹", "a≥b", "x1", "x_1", "µm", "μm", "Δé Å ç ß", "温度", "温差", "ą ‰ ℃ ½", *NAMES]
+    frame = pd.DataFrame(rng.uniform(1, 2, (40, len(names))), columns=names)
+    form = " + ".join(f"c{k}*`{name}`" for k, name in enumerate(names))
+    latex = punn.ProductUnitRegressor(form=form).fit(frame, frame.sum(axis=1)).export("latex")
+    terms = latex.removeprefix("y = ").strip().split(" + ")
+    assert len({term.rpartition(r"\, ")[2] for term in terms}) == len(names) and r"\mathrm{CO{}_{2}}" in latex
+    page = r"\documentclass{article}\usepackage{amsmath}\begin{document}$" + latex + r"$\end{document}"
+    (tmp_path / "page.tex").write_text(page, "utf-8")
+    subprocess.run(["pdflatex", "-halt-on-error", "page.tex"], cwd=tmp_path, check=True, stdin=subprocess.DEVNULL)
 
 
 def test_the_report_is_self_contained_and_names_stay_text(case):

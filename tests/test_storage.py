@@ -16,13 +16,23 @@ FILES = sorted(FOLDER.glob("*.json"))
 EXPECTED = pd.read_csv(FOLDER / "predictions.csv")
 
 
+def assert_holds(new, old):
+    """A later format may add keys."""
+    if isinstance(old, dict | list):
+        assert isinstance(old, dict) or len(new) == len(old)
+        for key in old if isinstance(old, dict) else range(len(old)):
+            assert_holds(new[key], old[key])
+    else:
+        assert new == old
+
+
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 def test_released_files_open_whole(path, tmp_path):
     model = punn.load(path)
     got = model.predict_proba(EXPECTED)[:, 1] if model.model_.classes else model.predict(EXPECTED)
     np.testing.assert_allclose(got, EXPECTED[path.stem], rtol=1e-9)
     punn.save(model, tmp_path / "again.json")
-    assert json.loads((tmp_path / "again.json").read_bytes()) == json.loads(path.read_bytes())
+    assert_holds(*(json.loads(file.read_bytes())["model"] for file in (tmp_path / "again.json", path)))
 
 
 @pytest.mark.parametrize(
@@ -32,7 +42,7 @@ def test_released_files_open_whole(path, tmp_path):
         (b"", "not a punn model"),
         (b'{"name": "other"}', "not a punn model"),
         (b"\x80\x04pickle", "not a punn model"),
-        (b'{"format": "punn-model", "version": 2}', "version 2.*Upgrade"),
+        (b'{"format": "punn-model", "version": 3}', "version 3.*Upgrade"),
         (b'{"format": "punn-model", "version": 1, "model": ' + b"[" * 100_000, "not a punn model"),
     ],
     ids=range(6),

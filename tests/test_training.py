@@ -155,3 +155,9 @@ def test_matlab_names():
 def test_bad_input_is_named(change, message):
     with pytest.raises(punn.InputError, match=message):
         punn.train(**{"network": SUM, "X": X, "y": y, "trainer": "lm"} | change)
+
+
+@every_trainer
+def test_a_loss_that_is_never_finite_has_diverged(trainer):
+    (result,) = punn.train(PRODUCT, X * 1e10, y, trainer, epochs=5, bounds=(400, 500))
+    assert (result.loss, result.stop_reason) == (np.inf, "diverged")

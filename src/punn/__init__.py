@@ -1,9 +1,11 @@
 """Small neural networks, trained properly. A trained product-unit network is a formula."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
 
+TYPE_CHECKING = False  # importing `typing` would delay the command line's handling of Ctrl-C
 if TYPE_CHECKING:
+    from typing import Any
+
     from punn import trainers
     from punn.errors import FitWarning, InputError
     from punn.estimators import MLPClassifier, MLPRegressor, ProductUnitClassifier, ProductUnitRegressor, load, save
@@ -46,7 +48,7 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> "Any":
     if name == "trainers":
         return import_module("punn.trainers")
     for module, names in _HOMES.items():

@@ -16,6 +16,8 @@ class Column:
     high: float
     levels: tuple[str, ...] = ()
     place: int = 0  # among the columns of the table that was fitted, from 0
+    unit: str = ""  # what its cells show beside each number, such as % or mm
+    origin: str = ""  # for dates and times, what they are counted from
 
 
 def names_of(columns: Sequence[Column]) -> list[str]:

@@ -1,6 +1,5 @@
 """From a table of named columns to the arrays that are fitted."""
 
-import unicodedata
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,8 +11,10 @@ from punn import checks
 from punn.arrays import Array
 from punn.columns import MAX_COLUMNS, MAX_LEVELS, Column
 from punn.errors import InputError, listed
+from punn.times import counted_in, elapsed, origin_of
 
 LARGEST = 1e100  # so that squares and their sums stay finite
+DAMAGED_SHARE = 0.25  # of numbers among words, from which the words are faults and not levels
 
 Label = bool | int | float | str
 
@@ -26,7 +27,7 @@ class RowNames:
     noun: str = "row"
 
     @classmethod
-    def of(cls, frame: pd.DataFrame) -> "RowNames":
+    def of(cls, frame: pd.DataFrame | pd.Series) -> "RowNames":
         return cls(frame.index, "line" if frame.index.name == "line" else "row")
 
     def __call__(self, positions: Array) -> str:
@@ -47,6 +48,7 @@ class Dataset:
     rows: RowNames
     notices: tuple[str, ...] = ()
     error_bars: bool = False  # the weights are 1 / σ², for σ in the target's units
+    width: int = 0  # the number of columns in the table that it came from
 
     def __len__(self) -> int:
         return len(self.X)
@@ -61,6 +63,15 @@ class Dataset:
     def take(self, rows: Array) -> "Dataset":
         names = replace(self.rows, labels=self.rows.labels[rows])
         return replace(self, X=self.X[rows], Y=self.Y[rows], weights=self.weights[rows], rows=names)
+
+
+def as_pandas(table: Any) -> Any:
+    """A Polars or Arrow table as a DataFrame. Anything else stays as it is."""
+    if isinstance(table, pd.DataFrame) or not (hasattr(table, "__arrow_c_stream__") and hasattr(table, "columns")):
+        return table
+    import pyarrow
+
+    return pyarrow.table(table).to_pandas(date_as_object=False)
 
 
 def dataset_of(
@@ -85,28 +96,25 @@ def dataset_of(
     rows, columns, notices = RowNames.of(inputs), list[Column](), []
     X = np.empty(inputs.shape, order="F")
     for place, (name, (_, cells)) in enumerate(zip(names, inputs.items(), strict=True)):
-        values, levels = _encoded(name, cells, rows)
+        origin = origin_of(cells) if cells.dtype.kind in "mM" and not cells.hasnans else ""
+        if origin:
+            notices.append(f"Read {name!r} in {counted_in(origin)}.")
+        values, levels = _encoded(name, pd.Series(elapsed(cells, origin)) if origin else cells, rows)
         if is_label(len(levels), len(inputs)):
             notices.append(f"Left out {name!r}: with {len(levels):,} different texts it is a label, not a category.")
             continue
         X[:, len(columns)] = values
-        columns.append(Column(name, float(values.min()), float(values.max()), levels, place))
+        columns.append(Column(name, float(values.min()), float(values.max()), levels, place, origin=origin))
     if not columns:
         raise InputError(" ".join(["There is no input column to fit on.", *notices]))
     target_names = tuple(str(name) for name in targets.columns)
     Y, classes = _classes(targets, rows) if classify else (_numeric_targets(targets, rows), ())
-    return Dataset(
-        X[:, : len(columns)], tuple(columns), Y, target_names, classes, row_weights, rows, tuple(notices), error_bars
-    )
+    X, width = X[:, : len(columns)], len(names) + len(target_names)
+    return Dataset(X, tuple(columns), Y, target_names, classes, row_weights, rows, tuple(notices), error_bars, width)
 
 
 def is_label(levels: int, rows: int) -> bool:
     return levels > min(MAX_LEVELS, max(2, rows // 2))
-
-
-def spelling(level: str) -> str:
-    """What is left of a level without its case, its Unicode form and a closing full stop."""
-    return unicodedata.normalize("NFKC", level).casefold().rstrip(".") if len(level) > 2 else level
 
 
 def level_names(cells: pd.Series) -> pd.Series:
@@ -119,7 +127,7 @@ def _encoded(name: str, cells: pd.Series, rows: RowNames) -> tuple[Array, tuple[
     if cells.hasnans:
         raise InputError(f"{name!r} has a missing value (NaN) in {rows(cells.isna().to_numpy().nonzero()[0])}.")
     if cells.dtype.kind in "cmM":
-        raise InputError(f"{name!r} holds {cells.dtype} values. Complex data not supported, nor times: give numbers.")
+        raise InputError(f"{name!r} holds {cells.dtype} values. Complex data not supported, nor a time as target.")
     if not isinstance(cells.dtype, pd.CategoricalDtype):
         numbers = cells if cells.dtype.kind in "biuf" else pd.to_numeric(cells, errors="coerce")
         if not numbers.hasnans:
@@ -129,9 +137,12 @@ def _encoded(name: str, cells: pd.Series, rows: RowNames) -> tuple[Array, tuple[
             if (size := np.abs(values).max()) and not 1 / LARGEST <= size <= LARGEST:
                 raise InputError(f"{name!r} has values of size {size:.1g}. Rescale it to between 1e-100 and 1e100.")
             return values, ()
-        if numbers.notna().mean() >= 0.5:
+        if numbers.notna().mean() >= DAMAGED_SHARE:
             odd = numbers.isna().to_numpy().nonzero()[0][:1]
-            raise InputError(f"{name!r} holds numbers, but {rows(odd)} has {cells.iloc[odd[0]]!r}.")
+            raise InputError(
+                f"{name!r} holds numbers, but {rows(odd)} has {cells.iloc[odd[0]]!r}. "
+                "Correct it, or make the column categorical."
+            )
     codes, levels = pd.factorize(level_names(cells), sort=True)
     return codes.astype(float), tuple(levels)
 

@@ -69,16 +69,21 @@ class Validation:
 
 
 class Loop:
-    """Drives a trainer over a batch of runs. After an interruption, `results` still gives the best so far."""
+    """Drives a trainer over a batch of runs. After an interruption, `results` still gives the best so far.
+
+    `test` scores weights as `Objective.losses` does, for `Result.test_history`, and for the goal if `goal_on_test`.
+    """
 
     def __init__(
         self,
         runs: Runs,
         budget: Budget,
         validation: Validation | None = None,
-        test: Objective | None = None,
+        test: Callable[[Array, Array], Array] | None = None,
         on_epoch: Callable[[], object] | None = None,
+        goal_on_test: bool = False,
     ) -> None:
+        self._goal_on_test = goal_on_test
         self.runs, self.budget, self.validation, self.test, self.on_epoch = (runs, budget, validation, test, on_epoch)
         self.epochs = np.full(runs.count, -1)
         self.current = np.zeros((runs.count, runs.size))
@@ -128,14 +133,14 @@ class Loop:
         self.epochs += moved
         np.copyto(self.current, weights, where=step.going[:, None])
         self._log.append(step)
-        reached = runs.best_loss <= self.budget.goal
-        if np.count_nonzero(reached):
-            runs.reasons[reached] = StopReason.GOAL
-            runs.stop(reached, StopReason.GOAL)
         if self.validation:
             self.validation.update(runs, np.ascontiguousarray(weights, dtype=float), moved)
         if self.test:
-            self._test_log.append(self.test.losses(self.kept, moved.nonzero()[0]))
+            self._test_log.append(self.test(self.kept, moved.nonzero()[0]))
+        reached = (self._test_log[-1] if self._goal_on_test else runs.best_loss) <= self.budget.goal
+        if np.count_nonzero(reached):
+            runs.reasons[reached] = StopReason.GOAL
+            runs.stop(reached, StopReason.GOAL)
         if self.on_epoch:
             self.on_epoch()
 
@@ -149,6 +154,8 @@ class Loop:
     def results(self) -> list[Result]:
         runs, weights = self.runs, self.kept.copy()
         runs.stop(runs.active, StopReason.INTERRUPTED)
+        never_finite = (runs.best_loss == np.inf) & (runs.evaluations > 0) & (runs.reasons != StopReason.INTERRUPTED)
+        runs.reasons[never_finite] = StopReason.DIVERGED
         losses = runs.objective.losses(weights, np.arange(runs.count)) if self.validation else runs.best_loss
         everyone = np.ones(runs.count, bool)
         log = self._log or [_Step(everyone, everyone, runs.best_loss, runs.evaluations, perf_counter())]

@@ -25,6 +25,7 @@ class Signature:
     inputs: tuple[str, ...] = ()  # labels that were left out included
     named: bool = True
     column_target: bool = False  # a single target came as a column, not as a vector
+    width: int = 0  # the columns of the table that was fitted, if that is known
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """A model on new rows: matching their columns, saying where it cannot or should not predict, and intervals."""
 
+import unicodedata
 from collections.abc import Collection
 
 import numpy as np
@@ -7,12 +8,14 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from punn.arrays import Array
-from punn.dataset import RowNames, level_names, spelling
+from punn.columns import Column
+from punn.dataset import RowNames, level_names
 from punn.errors import InputError, counted, listed, unknown
 from punn.formula.evaluation import Evaluator
 from punn.formula.expression import input_names, walk
 from punn.model import Model
 from punn.noise import STUDENT_DOF
+from punn.times import MIDNIGHT, as_times, elapsed
 
 
 def require_columns(model: Model, names: Collection[str]) -> None:
@@ -30,22 +33,38 @@ def matched(model: Model, frame: pd.DataFrame) -> tuple[Array, list[str]]:
         if column.name not in model.used:
             continue
         if not column.levels:
-            try:
-                X[:, place] = by_name[column.name].to_numpy(float, na_value=np.nan)
-            except (TypeError, ValueError) as error:
-                raise InputError(f"{column.name!r} must hold numbers: {error}.") from None
+            X[:, place] = _numbers(column, by_name[column.name])
             continue
         texts = level_names(by_name[column.name])
-        codes, spellings = {level: k for k, level in enumerate(column.levels)}, [*map(spelling, column.levels)]
-        for text in set(texts.dropna().unique()) - codes.keys():
-            if spellings.count(spelling(text)) == 1:
-                codes[text] = spellings.index(spelling(text))
-        X[:, place] = texts.map(codes).to_numpy(float)
-        if strange := texts[np.isnan(X[:, place])].dropna().unique().tolist():
-            notices.append(
-                f"{column.name!r} has {counted(len(strange), 'level')} not seen in training: {listed(strange)}."
-            )
+        codes = {_plainly(level): k for k, level in enumerate(column.levels)}
+        codes |= {level: k for k, level in enumerate(column.levels)}
+        found = {text: codes.get(text, codes.get(_plainly(text), np.nan)) for text in texts.dropna().unique()}
+        X[:, place] = texts.map(found).to_numpy(float)
+        if strange := [text for text, code in found.items() if np.isnan(code)]:
+            count = counted(len(strange), "level")
+            notices.append(f"{column.name!r} has {count} not seen in training: {listed(strange)}.")
     return X, notices
+
+
+def _plainly(level: str) -> str:
+    """Without what programs write differently: spaces, the form of accents, and the case of true and false."""
+    text = " ".join(unicodedata.normalize("NFC", level).split())
+    return text.capitalize() if text.lower() in ("true", "false") else text
+
+
+def _numbers(column: Column, cells: pd.Series) -> Array:
+    kind = cells.dtype.kind
+    if column.origin and kind not in "iufmM" and cells.count():
+        cells = as_times(column.name, level_names(cells))
+        kind = "O" if cells is None else cells.dtype.kind
+    wanted = "m" if column.origin == MIDNIGHT else "M" if column.origin else ""
+    if kind != wanted and (kind in "mM" or cells is None):
+        content = {"m": "times of day or durations", "M": "dates", "": "numbers"}[wanted]
+        raise InputError(f"{column.name!r} must hold {content}, as it did in the fit.")
+    try:
+        return elapsed(cells, column.origin) if kind == wanted else cells.to_numpy(float, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{column.name!r} must hold numbers: {error}.") from None
 
 
 def checked_outputs(
@@ -65,7 +84,7 @@ def checked_outputs(
             notices.append(f"No prediction for {rows(suspects[empty])}: {column.name!r} has no usable value.")
             missing |= empty
     undefined = ~missing & ~np.isfinite(outputs[:, suspects]).all(axis=0)
-    outputs[:, suspects[missing | undefined]] = np.nan
+    outputs[:, suspects[missing]] = outputs[np.isinf(outputs)] = np.nan
     if undefined.any():
         first = suspects[undefined][:1]
         cause = f"the formula is undefined in {rows(first)}, at {_culprits(model, X[first])}"
@@ -91,7 +110,7 @@ def _culprits(model: Model, row: Array) -> str:
 
 
 def intervals(
-    model: Model, X: Array, outputs: Array, level: float = 0.95, weights: Array | None = None
+    model: Model, X: Array, outputs: Array, level: float = 0.95, weights: Array | None = None, error_bars: bool = False
 ) -> tuple[Array, Array]:
     """Bounds for new measurements, of these weights or a typical one: their noise and the parameters' uncertainty."""
     if model.network or model.classes:
@@ -103,7 +122,10 @@ def intervals(
         jacobian, relative = np.nan_to_num(Evaluator(law.slopes, model.columns)(X)), law.loss.error == "relative"
         noise_dof = min(law.dof, STUDENT_DOF) if law.loss.tails == "student" else law.dof
         with np.errstate(all="ignore"):
-            scatter = law.scatter * (1.0 if weights is None else np.sqrt(law.typical_weight / weights))
+            precisions = law.typical_weight if weights is None else weights
+            if error_bars and relative:  # a bar σ on y is σ / y on ln y
+                precisions = precisions * centre**2
+            scatter = law.scatter * np.sqrt(law.typical_weight / precisions)
             doubts = np.transpose(law.covariance_root) @ (jacobian / centre if relative else jacobian)
             doubt = np.hypot.reduce(doubts, axis=0, initial=0.0)
             half = np.hypot(stdtrit(noise_dof, (1 + level) / 2) * scatter, stdtrit(law.dof, (1 + level) / 2) * doubt)

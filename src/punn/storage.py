@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 import msgspec
@@ -10,11 +11,13 @@ import msgspec
 from punn.columns import MAX_COLUMNS
 from punn.errors import InputError
 from punn.files import PathLike, write_atomically
-from punn.formula.expression import FUNCTIONS, Expr, walk
+from punn.formula.expression import Expr, walk
+from punn.formula.functions import FUNCTIONS
 from punn.layers import Ensemble
 from punn.model import Model
+from punn.times import MIDNIGHT
 
-FORMAT, VERSION = "punn-model", 1
+FORMAT, VERSION = "punn-model", 2
 MAX_BYTES, MAX_DEPTH, MAX_NODES = 100_000_000, 100, 20_000
 
 
@@ -41,11 +44,11 @@ def read_model(path: PathLike) -> Model:
     try:
         header = msgspec.json.decode(text, type=_Header)
         _require(header.format == FORMAT, f"its format is {header.format!r}")
-        if header.version == VERSION:
+        if 1 <= header.version <= VERSION:  # each version only adds to the one before
             return _checked(msgspec.json.decode(text, type=_File).model)
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"{path} is not a punn model, or is damaged: {error}.") from None
-    raise InputError(f"{path} has format version {header.version}, and this punn reads {VERSION}. Upgrade punn.")
+    raise InputError(f"{path} has format version {header.version}, and this punn reads up to {VERSION}. Upgrade punn.")
 
 
 def _require(condition: object, otherwise: str) -> None:
@@ -56,11 +59,13 @@ def _require(condition: object, otherwise: str) -> None:
 def _checked(model: Model) -> Model:
     names = {column.name for column in model.columns}
     _require(0 < len(names) == len(model.columns) <= MAX_COLUMNS, "its columns are missing, repeated or too many")
+    for origin in {column.origin for column in model.columns} - {"", MIDNIGHT}:
+        date.fromisoformat(origin)
     _require(names <= set(model.signature.inputs), "its signature lacks a column")
     _require(model.targets and len(model.classes) != 1, "it has no target or a single class")
     _require(not model.classes or len(model.targets) == 1, "it classifies several targets")
     _require(bool(model.laws) != bool(model.network), "it must hold either formulas or a network")
-    known = {Expr("input", (), name) for name in names}
+    known = {Expr("input", (), name) for name in names} | {Expr("constant", (), "pi")}
     known |= {Expr("level", (), (column.name, level)) for column in model.columns for level in column.levels}
     for law in model.laws:
         _check_expression(law.expression, known | {Expr("parameter", (), name) for name in law.values})
@@ -96,7 +101,9 @@ def _check_expression(expression: Expr, known: Collection[Expr], depth: int = 0)
     elif not args:
         _require(expression in known, f"a formula uses the unknown {op} {value!r}")
     else:
-        arity = len(args) if op in ("add", "mul") else 2 if op == "pow" else int(op in FUNCTIONS)
+        arity = (
+            len(args) if op in ("add", "mul") else 2 if op == "pow" else FUNCTIONS[op].arity if op in FUNCTIONS else 0
+        )
         _require(len(args) == arity, f"a formula has {op!r} of {len(args)} argument(s)")
     for argument in args:
         _check_expression(argument, known, depth + 1)

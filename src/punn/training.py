@@ -95,7 +95,7 @@ def train(
         batch,
         checked_budget(epochs, evaluations, time_limit, goal),
         validation and Validation(objective_on(*_checked(network, validation)), batch, patience),
-        test and objective_on(*_checked(network, test)),
+        test and objective_on(*_checked(network, test)).losses,
     )
     with suppress(KeyboardInterrupt):
         loop.run(rule, weights if batch.bounds is None else np.clip(weights, *batch.bounds))

@@ -21,7 +21,7 @@ class Watch:
         self._deadline = perf_counter() + (float("inf") if seconds is None else seconds)
         self.tell = tell or (lambda message: None)
         self.ended: StopReason | None = None
-        self._armed = False
+        self._armed = self._part_cut_short = False
 
     def check(self) -> None:
         """Leave the enclosing `stoppable` block if the time is up."""
@@ -37,6 +37,23 @@ class Watch:
                 raise
             self.ended = StopReason.INTERRUPTED
             return work()
+
+    @contextmanager
+    def share(self, parts: int) -> Iterator[None]:
+        """Work that may use only its part of the time that is left. When that is up, the next part goes on."""
+        deadline, now = self._deadline, perf_counter()
+        self._deadline = now + (deadline - now) / parts
+        try:
+            yield
+        finally:
+            self._deadline = deadline
+            if self.ended == StopReason.TIME and perf_counter() < deadline:
+                self.ended, self._part_cut_short = None, True
+
+    @property
+    def outcome(self) -> StopReason | None:
+        """Why the fit, or any part of it, is unfinished."""
+        return self.ended or (StopReason.TIME if self._part_cut_short else None)
 
     @contextmanager
     def stoppable(self) -> Iterator[None]:

@@ -1,39 +1,50 @@
-"""The command line. Each command imports what it needs when it runs, so that --help answers at once."""
+"""The command line: how it starts and how it ends. It imports nothing slow before it can handle Ctrl-C."""
 
 import gc
 import os
+import signal
 import sys
-
-import typer
-
-from punn import __version__
-from punn.cli import compare, export, fit, predict, reproduce
-from punn.cli.console import notify
-from punn.errors import InputError
-
-app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (fit.fit, predict.predict, export.export, compare.compare, reproduce.reproduce):
-    app.command()(command)
-
-
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        print(f"punn {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def punn(
-    version: bool = typer.Option(False, "--version", callback=_show_version, is_eager=True, help="Show the version."),
-) -> None:
-    """A table in, a formula out. Start with: punn fit data.csv"""
 
 
 def main() -> None:
     """Exits with 0 when done, 2 for bad input and 130 when interrupted."""
+    interrupts: list[int] = []
+
+    def interrupt(number: int, _: object) -> None:
+        interrupts.append(number)
+        raise KeyboardInterrupt
+
+    def unraisable(failure: "sys.UnraisableHookArgs") -> None:
+        """Ctrl-C inside a callback from compiled code would be printed and then ignored."""
+        if isinstance(failure.exc_value, KeyboardInterrupt):
+            from threading import Timer
+
+            Timer(0.01, signal.raise_signal, [signal.SIGINT]).start()
+        else:
+            sys.__unraisablehook__(failure)
+
+    handlers = signal.signal(signal.SIGINT, interrupt), sys.unraisablehook
+    sys.unraisablehook = unraisable
+    try:
+        _run()
+    except (Exception, KeyboardInterrupt) as error:
+        if not (interrupts or isinstance(error, KeyboardInterrupt)):  # an import that is cut short raises others
+            raise
+        sys.exit(130)
+    finally:
+        signal.signal(signal.SIGINT, handlers[0])
+        sys.unraisablehook = handlers[1]
+        gc.freeze()
+
+
+def _run() -> None:
     gc.set_threshold(200_000)  # collecting during imports and at exit would take a fifth of a small fit
+    from punn.cli.app import app
+    from punn.cli.console import notify
+    from punn.errors import InputError
+
     for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="punn")
     except BrokenPipeError:  # as after `| head`
@@ -42,7 +53,3 @@ def main() -> None:
         about_a_file = isinstance(error, OSError) and error.filename
         notify(f"Error: {f'{error.filename}: {error.strerror}.' if about_a_file else error}")  # type: ignore[union-attr]
         sys.exit(2)
-    except KeyboardInterrupt:
-        sys.exit(130)
-    finally:
-        gc.freeze()

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from punn.cli import options
-from punn.cli.console import notify, progress_bar
+from punn.cli.console import notify, progress_bar, show
 from punn.errors import InputError
 
 
@@ -38,6 +38,10 @@ def compare(
     decimal: options.Decimal = None,
     header_row: options.HeaderRow = None,
     sheet: options.Sheet = None,
+    keep_totals: options.KeepTotals = False,
+    skip_lines: options.SkipLines = None,
+    comment: options.Comment = None,
+    date_format: options.DateFormat = None,
 ) -> None:
     """Try trainers against each other, from the same rows and starting weights."""
     from punn.experiments.comparing import carry_out, sources_of
@@ -49,6 +53,10 @@ def compare(
         "decimal": decimal,
         "header_row": header_row,
         "sheet": sheet,
+        "keep_totals": keep_totals,
+        "skip_lines": skip_lines or (),
+        "comment": comment,
+        "date_format": date_format,
     }
     base, sources = sources_of(data, targets=target or (), ignored=ignore or (), reading=reading)
     notify(*(f"Note: {notice}" for table in sources.values() if table for notice in table.notices))
@@ -66,7 +74,7 @@ def compare(
     changes = {name: value for name, value in given.items() if value is not None}
     with progress_bar(out) as progress:
         comparison = carry_out(base, sources, changes, Execution(out, jobs, scheduler, progress))
-    print(comparison)
+    show(str(comparison))
     if out:
         notify(f"Every run is in {out / 'runs.csv'}, and the curves are in {out / 'report.html'}.")
 

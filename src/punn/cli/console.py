@@ -1,16 +1,27 @@
-"""Notices and progress, which go to standard error."""
+"""Results on standard output, and notices and progress on standard error."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 from punn.text import printable
 
 
+def show(text: str, stream: TextIO | None = None) -> None:
+    """A reader that has gone, as `| head` does, must not stop the files that are still to be written."""
+    stream = stream or sys.stdout
+    try:
+        print(text, file=stream, flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
 def notify(*notices: str) -> None:
     for notice in notices:
-        print(printable(notice), file=sys.stderr)
+        show(printable(notice), sys.stderr)
 
 
 @contextmanager

@@ -10,29 +10,38 @@ from punn.cli.console import notify
 from punn.errors import InputError
 from punn.files import check_destinations, write_atomically
 
-_LANGUAGES = {".c": "c", ".h": "c", ".m": "matlab", ".tex": "latex", ".onnx": "onnx"}
+_LANGUAGES = {".c": "c", ".h": "c", ".m": "matlab", ".tex": "latex", ".onnx": "onnx", ".xlsx": "xlsx"}
 
 
 def export(
     model: Annotated[Path, Argument(help="A model from `punn fit --out`.")],
     to: Annotated[
-        str | None, Option(help="python, c, excel, latex, matlab or onnx. [default: by --out, or python]")
+        str | None, Option(help="python, c, excel, xlsx, latex, matlab or onnx. [default: by --out, or python]")
     ] = None,
     out: Annotated[Path | None, Option(help="Write to this file, not to standard output.")] = None,
+    data: Annotated[Path | None, Option(help="A table whose rows go in an .xlsx workbook.")] = None,
 ) -> None:
-    """Write a model in another language."""
-    from punn.export import excel, export
+    """Write a model in another language, or as a workbook with live formulas."""
+    from punn.export import excel, export, is_workbook
     from punn.storage import read_model
 
-    check_destinations([out], [model])
-    to = to or _LANGUAGES.get(out.suffix if out else "", "python")
-    fitted = read_model(model)
-    content = export(fitted, to, out)
-    if to == "excel":
-        notify(excel.instructions(fitted))
+    check_destinations([out], [model, *filter(None, [data])])
+    to, fitted = to or _LANGUAGES.get(out.suffix.lower() if out else "", "python"), read_model(model)
+    content: str | bytes
+    if data is None:
+        content = export(fitted, to, out)
+    elif is_workbook(to, out):
+        from punn.export.workbook import of_table
+        from punn.tables import ReadOptions, Table
+
+        content = of_table(fitted, Table.read(data, ReadOptions(keep_totals=True), fitted.used))
+    else:
+        raise InputError("--data applies to a workbook. Give --out a name that ends in .xlsx.")
     if out:
         write_atomically(out, content)
     elif isinstance(content, bytes) and sys.stdout.isatty():
-        raise InputError("ONNX is binary. Give a file with --out.")
+        raise InputError(f"{to} is binary. Give a file with --out.")
     else:
         sys.stdout.buffer.write(content.encode() if isinstance(content, str) else content)
+    if to == "excel" and isinstance(content, str):
+        notify(excel.instructions(fitted))

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Exit, Option
 
 from punn.cli import options
-from punn.cli.console import notify, progress
+from punn.cli.console import notify, progress, show
 from punn.errors import InputError
 from punn.files import check_destinations, write_atomically
+from punn.text import printable
 
 if TYPE_CHECKING:
     from punn.model import Model
@@ -20,7 +21,9 @@ Names = list[str] | None
 def fit(
     file: Annotated[Path, Argument(help="CSV, TSV, aligned text, Excel or Parquet; - for standard input.")],
     target: options.Targets = None,
-    out: Annotated[Path | None, Option(help="Save the model as JSON.")] = None,
+    out: Annotated[
+        Path | None, Option(help="Save the model as JSON, or as an .xlsx workbook of the data with live formulas.")
+    ] = None,
     report: Annotated[Path | None, Option(help="Write a page about the fit, as HTML.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
     form: Annotated[str | None, Option(help='Fit this form, such as "E + A*N^a", in place of searching.')] = None,
@@ -53,10 +56,14 @@ def fit(
     decimal: options.Decimal = None,
     header_row: options.HeaderRow = None,
     sheet: options.Sheet = None,
-    keep_totals: Annotated[bool, Option("--keep-totals", help="Rows that look like totals are data.")] = False,
+    keep_totals: options.KeepTotals = False,
+    skip_lines: options.SkipLines = None,
+    comment: options.Comment = None,
+    date_format: options.DateFormat = None,
 ) -> None:
     """Find a formula for a table's last column, or train an ordinary network on it."""
     check_destinations([out, report], [file])
+    workbook = out is not None and out.suffix.lower() == ".xlsx"
     with progress("Reading", file) as tell:
         from punn import fitting
         from punn.report import terminal
@@ -84,17 +91,27 @@ def fit(
         )
         settings.check(classify)
         roles = Roles(target or (), inputs or (), ignore or (), categorical or (), weights, sigma, classify, form)
-        data = select(
-            Table.read(file, ReadOptions(encoding, separator, decimal, header_row, sheet, keep_totals)), roles
+        reading = ReadOptions(
+            encoding, separator, decimal, header_row, sheet, keep_totals, skip_lines or (), comment, date_format
         )
+        table = Table.read(file, reading)
+        data = select(table, roles)
+        if workbook:
+            from punn.export.workbook import check_rows, of_table
+
+            check_rows(len(table.cells))
+        else:
+            del table  # a large one takes more memory than the fit
         tell("Fitting")
         model = fitting.fit(data, settings, tell)
     notify(*(f"Note: {warning}" for warning in model.warnings))
-    if out:
+    if out and workbook:
+        write_atomically(_spared(out, model), of_table(model, table))
+    elif out:
         from punn.storage import write_model
 
         write_model(model, _spared(out, model))
-    print(json.dumps(terminal.record(model), indent=2) if as_json else terminal.summary(model), flush=True)
+    show(json.dumps(terminal.record(model), indent=2) if as_json else terminal.summary(model))
     if model.stop_reason == "interrupted":
         notify("Interrupted" + (", so no report was written." if report else "."))
         raise Exit(130)
@@ -102,7 +119,7 @@ def fit(
         from punn.report.evidence import Evidence
         from punn.report.page import page
 
-        write_atomically(report, page(Evidence.of_dataset(model, data), file.name))
+        write_atomically(report, page(Evidence.of_dataset(model, data), printable(file.name)))
 
 
 def _spared(path: Path, model: "Model") -> Path:

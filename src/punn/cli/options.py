@@ -11,6 +11,10 @@ Separator = Annotated[str | None, Option("--separator", "--sep", help="One chara
 Decimal = Annotated[str | None, Option(help="The decimal mark: . or ,")]
 HeaderRow = Annotated[int | None, Option(min=0, help="The header's line, from 1. 0 means there is none.")]
 Sheet = Annotated[str | None, Option(help="The sheet of an Excel file.")]
+SkipLines = Annotated[list[int] | None, Option("--skip-line", help="Leave this line out; repeat for several.")]
+Comment = Annotated[str | None, Option(help="What comment lines start with, or 'none'.")]
+DateFormat = Annotated[str | None, Option(help="How dates are written, such as %d/%m/%Y.")]
+KeepTotals = Annotated[bool, Option("--keep-totals", help="Rows that look like totals are data.")]
 Targets = Annotated[
     list[str] | None, Option("--target", help="The column to predict; repeat for several. [default: the last]")
 ]

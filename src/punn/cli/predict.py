@@ -22,6 +22,9 @@ def predict(
     decimal: options.Decimal = None,
     header_row: options.HeaderRow = None,
     sheet: options.Sheet = None,
+    skip_lines: options.SkipLines = None,
+    comment: options.Comment = None,
+    date_format: options.DateFormat = None,
 ) -> None:
     """Print a table as CSV, with the model's predictions added."""
     check_destinations([out], [model, file])
@@ -34,9 +37,10 @@ def predict(
         from punn.tables.writing import save_csv, write_csv
 
         fitted = read_model(model)
-        table = Table.read(
-            file, ReadOptions(encoding, separator, decimal, header_row, sheet, keep_totals=True), fitted.used
+        reading = ReadOptions(
+            encoding, separator, decimal, header_row, sheet, True, skip_lines or (), comment, date_format
         )
+        table = Table.read(file, reading, fitted.used)
         frame, notices = with_predictions(fitted, table, interval)
     notify(*(f"Note: {notice}" for notice in notices))
     if out:

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from punn.cli import options
-from punn.cli.console import notify, progress_bar
+from punn.cli.console import notify, progress_bar, show
 from punn.errors import InputError, unknown
 
 _PAPERS = ("product-units", "spectral")
@@ -51,7 +51,7 @@ def reproduce(
     with progress_bar(out) as progress:
         comparison = Comparison.of(study, Execution(out, jobs, scheduler, progress))
     sections = describe(comparison)
-    print(as_text(sections), flush=True)
+    show(as_text(sections))
     if out:
         comparison.write(out, title, sections)
     notify(

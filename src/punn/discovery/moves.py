@@ -55,10 +55,12 @@ class Moves:
                 results.append(with_terms(self.empty, OUTPUT, term))
         return results
 
-    def dense(self, units: int) -> Wiring:
-        """The papers' network: every unit may take up every input, and the output has a bias."""
-        wiring = with_terms(self.empty, OUTPUT, *[Term.constant(self.empty)] * (units + 1))
-        wiring.free[1:, : self.count] = self.features.smooth
+    def dense(self, exponents: Array, chosen: Array) -> Wiring:
+        """The papers' network on the chosen features. A signed input keeps its sign where its power is nearest odd."""
+        wiring = with_terms(self.empty, OUTPUT, *[Term.constant(self.empty)] * (len(exponents) + 1))
+        places, absent = chosen.nonzero()[0], self.features.vanishes[chosen] & (np.abs(exponents) < 0.25)
+        wiring.table[1:, places], wiring.free[1:, places] = np.where(absent, 0.0, exponents), ~absent
+        wiring.odd[1:, places] = self.features.signed[chosen] & (np.rint(exponents) % 2 == 1)
         return wiring
 
     def smaller(self, parent: Wiring) -> list[Wiring]:

@@ -8,12 +8,15 @@ from punn.arrays import Array
 from punn.discovery.editing import is_deep, size, units
 from punn.discovery.judging import Found, Judge
 from punn.discovery.moves import Moves
-from punn.discovery.sample import Sample, WiringObjective
+from punn.discovery.sample import Sample
 from punn.discovery.simplifying import Simplifier
+from punn.kernels.deep import EXP
 from punn.loop import Budget, Loop
 from punn.losses import Loss
-from punn.networks.deep import PackedWirings, Wiring
+from punn.networks import ProductNetwork
+from punn.networks.deep import Wiring
 from punn.noise import settled
+from punn.objective import NetworkObjective
 from punn.runs import Runs
 from punn.trainers import Trainer
 
@@ -72,19 +75,37 @@ class Search:
 
     def train(self, trainer: Trainer, unit_counts: Sequence[int], effort: float) -> None:
         """In place of the growth moves, let a trainer search the exponents of networks of these sizes."""
+        sample, chosen = self.sample.head(_SECOND_ROWS), self.moves.draws.inputs | self.features.indicator
+        X = (np.exp(sample.logs) * np.where(self.features.signed, sample.signs, 1.0))[:, chosen]
         for count in unit_counts:
-            wiring, loss, before = self.moves.dense(count), self.best.noise.loss, self.best.length
-            objective = WiringObjective(self.sample.head(_SECOND_ROWS), PackedWirings.of([wiring]), loss)
-            runs = Runs(objective, max(1, round(4 * effort)), int(self.rng.integers(2**32)))
-            Loop(runs, Budget(epochs=300), on_epoch=self.shop.watch.check).run(trainer, runs.draw(1)[:, 0])
-            self._admit([wiring.with_weights(weights) for weights in runs.best_weights], loss)
+            network, loss, before = (
+                ProductNetwork(X.shape[1], count, 1, False, True, 2.0),
+                self.best.noise.loss,
+                self.best.length,
+            )
+            precisions = sample.weights[:, 0] / (sample.target**2 if loss.error == "relative" else 1.0)
+            objective = NetworkObjective(network, X, sample.target[:, None], row_weights=precisions, solve_outputs=True)
+            lowest = np.full(network.size, -np.inf)
+            network.unpack(lowest)[0][:, self.features.vanishes[chosen]] = 0.0  # a negative power would have a pole
+            runs = Runs(
+                objective,
+                max(1, round(8 * effort)),
+                int(self.rng.integers(2**32)),
+                bounds=(lowest, np.full(network.size, np.inf)),
+            )
+            starts = runs.draw(1)[:, 0]
+            Loop(runs, Budget(epochs=300), on_epoch=self.shop.watch.check).run(
+                trainer, np.where(lowest == 0, np.abs(starts), starts)
+            )
+            self.shop.evaluations += int(runs.evaluations.sum())
+            self._admit([self.moves.dense(network.unpack(weights)[0], chosen) for weights in runs.best_weights], loss)
             if self.best.exact or (count > 1 and self.best.length >= before):
                 return
 
     def keep_defined_on(self, rows: Sample) -> None:
         """Drop the formulas that have no value at the inputs of some row that the search did not read."""
         entries = [*self.archive, *self.standing]
-        undefined = {each for each in entries if not np.isfinite(rows.outputs([each.wiring])).all()}
+        undefined = {each for each in entries if not _is_defined(each.wiring, rows)}
         self.archive = [each for each in self.archive if each not in undefined] or self.archive
         self.standing = [each for each in self.standing if each not in undefined]
 
@@ -208,6 +229,13 @@ class Search:
             misses = self.sample.outputs([self.best.wiring])[0] - self.sample.target
             self.history.append((self.shop.evaluations, float(np.mean(misses**2))))
             self.shop.watch.tell(f"Searching: best so far has {self.best.size} term(s)")
+
+
+def _is_defined(wiring: Wiring, rows: Sample) -> bool:
+    """A hidden sum that is zero but for rounding may be exactly zero in the written formula, so it is no divisor."""
+    values = rows.outputs([wiring], hidden=True)[0]
+    divisors = (wiring.table[:, wiring.features : -1] < 0).any(axis=0) & (wiring.kinds != EXP)
+    return bool(np.isfinite(values).all() and (np.abs(values[:, 1:][:, divisors]) > 1e-12).all())
 
 
 def _varied(scores: Array, shapes: Sequence[tuple[int, ...]], keep: int) -> list[int]:

@@ -37,9 +37,16 @@ def _dimensions(name: str, unit: str) -> dict[str, float]:
     if len(str(unit)) > 100 or "**" in rest or not _NAMES_ONLY.fullmatch(rest):
         raise InputError(f"The unit {unit!r} of {name!r} is not a product of units and powers, such as kg*m/s^2.")
     try:
-        return dict(_registry().parse_units(unit).dimensionality)
+        zero = _registry().Quantity(0.0, _registry().parse_units(unit)).to_base_units()
     except Exception as error:  # pint raises many kinds
         raise InputError(f"The unit {unit!r} of {name!r} is not understood: {error}") from None
+    if zero.magnitude and zero.dimensionality:
+        difference = " If it is a difference of temperatures, its unit is K." * ("[temperature]" in zero.dimensionality)
+        raise InputError(
+            f"The unit {unit!r} of {name!r} does not count from a true zero, so its values cannot be multiplied. "
+            f"Convert the column to {zero.units:~}.{difference}"
+        )
+    return dict(zero.dimensionality)
 
 
 class Dimensions:

@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from punn.arrays import Array
-from punn.dataset import RowNames
+from punn.dataset import RowNames, as_pandas
 from punn.errors import InputError
 from punn.model import Model
 from punn.predicting import matched
@@ -18,6 +18,7 @@ from punn.predicting import matched
 
 def named_inputs(estimator: BaseEstimator, X: Any) -> pd.DataFrame:
     """Also sets the estimator's `n_features_in_` and `feature_names_in_`."""
+    X = as_pandas(X)
     if isinstance(X, pd.DataFrame):
         validate_data(estimator, X, skip_check_array=True)
     else:
@@ -44,19 +45,27 @@ def named_targets(y: Any, values: Array) -> pd.DataFrame:
 
 
 def model_inputs(estimator: BaseEstimator, model: Model, X: Any) -> tuple[Array, RowNames, list[str]]:
-    """A DataFrame is matched by name if the fit had names. Anything else goes by position."""
-    names = model.signature.inputs
-    numeric = len(names) == len(model.columns) and not model.has_categories
-    if numeric and type(X) is np.ndarray and X.dtype == np.float64 and X.shape[1:] == (len(names),) and len(X):
+    plain = type(X) is np.ndarray and X.dtype == np.float64 and X.shape[1:] == (len(model.columns),)
+    if plain and len(X) and _all_numeric(model):
         return X if model.used else check_array(X), RowNames(None), []  # a model checks what it reads
+    frame = named_for(estimator, model, X)
+    matrix, notices = matched(model, frame)
+    return matrix, RowNames.of(frame), notices
+
+
+def named_for(estimator: BaseEstimator, model: Model, X: Any) -> pd.DataFrame:
+    """A table is matched by name if the fit had names. Anything else goes by position."""
+    names, numeric, X = model.signature.inputs, _all_numeric(model), as_pandas(X)
     if not isinstance(X, pd.DataFrame):
         X = pd.DataFrame(check_array(X, dtype=np.float64 if numeric else None, ensure_all_finite=numeric))
-    if not (model.signature.named and any(isinstance(name, str) for name in X.columns)):
-        if X.shape[1] != len(names):
-            raise InputError(
-                f"X has {X.shape[1]} features, but {type(estimator).__name__} is expecting "
-                f"{len(names)} features as input."
-            )
-        X = X.set_axis(list(names), axis=1)
-    matrix, notices = matched(model, X)
-    return matrix, RowNames.of(X), notices
+    if model.signature.named and any(isinstance(name, str) for name in X.columns):
+        return X
+    if X.shape[1] != len(names):
+        raise InputError(
+            f"X has {X.shape[1]} features, but {type(estimator).__name__} is expecting {len(names)} features as input."
+        )
+    return X.set_axis(list(names), axis=1)
+
+
+def _all_numeric(model: Model) -> bool:
+    return len(model.signature.inputs) == len(model.columns) and not model.has_categories

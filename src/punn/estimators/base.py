@@ -12,9 +12,9 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_consistent_length, check_random_state
 
 from punn.arrays import Array
-from punn.dataset import RowNames, dataset_of
+from punn.dataset import RowNames, as_pandas, dataset_of
 from punn.errors import FitWarning, InputError, RangeWarning
-from punn.estimators.arguments import model_inputs, named_inputs, named_targets, target_values
+from punn.estimators.arguments import model_inputs, named_for, named_inputs, named_targets, target_values
 from punn.files import PathLike, write_atomically
 from punn.fitting import Settings, fit
 from punn.model import Model, Signature
@@ -48,6 +48,7 @@ class Estimator(BaseEstimator):
     ) -> Array:
         """Returns the checked target."""
         self.__dict__.pop("model_", None)  # a failed fit must not leave the old model with the new columns
+        y = as_pandas(y)
         values, inputs = target_values(self, y, classify=classify), named_inputs(self, X)
         check_consistent_length(inputs, values)
         options = self.get_params(deep=False)
@@ -55,7 +56,7 @@ class Estimator(BaseEstimator):
         seed = int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31) if seed else 0)
         data = dataset_of(inputs, named_targets(y, values), weights, classify=classify, error_bars=error_bars)
         model = fit(data, Settings(network=self._network, seed=seed, **options))
-        signature = Signature(tuple(inputs.columns), hasattr(self, "feature_names_in_"), values.ndim == 2)
+        signature = Signature(tuple(inputs.columns), hasattr(self, "feature_names_in_"), values.ndim == 2, data.width)
         self.model_: Model = replace(model, signature=signature)
         for text in model.warnings:
             warnings.warn(text, FitWarning, stacklevel=3)
@@ -93,11 +94,14 @@ class Estimator(BaseEstimator):
 
         return summary(self.fitted())
 
-    def export(self, to: str, path: PathLike | None = None) -> str | bytes:
-        """The model in another language: "python", "c", "excel", "latex", "matlab" or "onnx"."""
+    def export(self, to: str, path: PathLike | None = None, X: Any = None) -> str | bytes:
+        """The model in another language: "python", "c", "excel", "latex", "matlab" or "onnx".
+
+        "xlsx" is a workbook with live formulas beside the rows of `X`.
+        """
         from punn.export import export
 
-        content = export(self.fitted(), to, path)
+        content = export(self.fitted(), to, path, None if X is None else named_for(self, self.fitted(), X))
         if path is not None:
             write_atomically(path, content)
         return content

@@ -136,9 +136,7 @@ class ProductUnitRegressor(Regressor, _Formulas):
         matrix, outputs = self._outputs(X)
         given = _weights(sample_weight, sigma)
         weights = None if given is None else row_weights(given, len(matrix))
-        if sigma is not None and self.model_.laws[0].loss.error == "relative":
-            weights = weights * outputs[:, 0] ** 2
-        low, high = intervals(self.model_, matrix, outputs, level, weights)
+        low, high = intervals(self.model_, matrix, outputs, level, weights, error_bars=sigma is not None)
         return self._shaped(low), self._shaped(high)
 
     @property

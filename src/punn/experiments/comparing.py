@@ -8,11 +8,12 @@ from typing import Any
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from punn.dataset import Dataset, dataset_of
+from punn.dataset import Dataset, as_pandas, dataset_of
 from punn.errors import InputError, unknown
 from punn.experiments.comparison import Comparison, Execution
 from punn.experiments.planning import Plan, read_dataset, read_study
 from punn.files import PathLike
+from punn.text import printable
 
 
 def compare(
@@ -47,7 +48,7 @@ def sources_of(data: Any, y: ArrayLike | None = None, **table: Any) -> tuple[Pla
     """`table` are the arguments of `read_dataset`, for a file."""
     is_file = isinstance(data, str | Path) and (Path(data).is_file() or "." in str(data) or str(data) == "-")
     if is_file and not str(data).endswith(".toml"):
-        return Plan(), {Path(data).stem: read_dataset(Path(data), **table)}
+        return Plan(), {printable(Path(data).stem): read_dataset(Path(data), **table)}
     if table.get("targets") or table.get("ignored"):
         raise InputError("--target and --ignore apply to a table, and not to a study or a paper's problem.")
     if is_file:
@@ -55,7 +56,7 @@ def sources_of(data: Any, y: ArrayLike | None = None, **table: Any) -> tuple[Pla
     if isinstance(data, str | Path) or (isinstance(data, Sequence) and all(isinstance(name, str) for name in data)):
         names = str(data).split(",") if isinstance(data, str | Path) else data
         return Plan(), dict.fromkeys(names)
-    inputs = pd.DataFrame(data)
+    inputs, y = pd.DataFrame(as_pandas(data)), as_pandas(y)
     inputs, targets = (inputs.iloc[:, :-1], inputs.iloc[:, -1:]) if y is None else (inputs, pd.DataFrame(y))
     if len(inputs) != len(targets):
         raise InputError(f"There are {len(inputs)} rows of inputs and {len(targets)} of the target.")

@@ -139,7 +139,7 @@ class TableEntry(msgspec.Struct, forbid_unknown_fields=True):
     name: str | None = None
     target: str | list[str] = []
     ignore: list[str] = []
-    read: dict[str, str | int | bool] = {}
+    read: dict[str, Any] = {}
 
 
 class StudyFile(msgspec.Struct, forbid_unknown_fields=True):

@@ -5,7 +5,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from queue import SimpleQueue
 
 from punn.errors import InputError
@@ -92,18 +92,24 @@ def _on_cluster(study: Study, pieces: Pieces, address: str) -> Iterator[list[Rec
     try:
         from dask import delayed
         from distributed import Client, KilledWorker, as_completed
+        from distributed.client import ClosedClientError
     except ImportError:
         raise InputError("A scheduler needs Dask. Install punn with its dask extra.") from None
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address}: {error}") from None
-    with client:
-        # As a task, and not scattered data, the study is sent again if the workers that hold it die.
-        shared = client.compute(delayed(study, traverse=False, pure=False))
-        futures = {client.submit(Study.perform, shared, *piece, pure=False): piece for piece in pieces}
-        for future in as_completed(futures, loop=client.loop):
-            try:
-                yield future.result()
-            except KilledWorker:
-                yield study.failed(*futures[future], "it killed every worker that tried it")
+    try:
+        with client:
+            # As a task, and not scattered data, the study is sent again if the workers that hold it die.
+            shared = client.compute(delayed(study, traverse=False, pure=False))
+            futures = {client.submit(Study.perform, shared, *piece, pure=False): piece for piece in pieces}
+            for future in as_completed(futures, loop=client.loop):
+                try:
+                    yield future.result()
+                except KilledWorker:
+                    yield study.failed(*futures[future], "it killed every worker that tried it")
+    except (CancelledError, OSError, ClosedClientError):
+        raise InputError(
+            f"The Dask scheduler at {address} was lost. With --out, the same command goes on from the finished runs."
+        ) from None

@@ -102,7 +102,9 @@ def _sentences(problem: str, table: pd.DataFrame, tests: pd.DataFrame) -> Iterat
         yield f"On {problem}, {leader} has the lowest median test error."
     if beaten := list(tests.behind[(tests.ahead == leader) & tests.significant.astype(bool)]):
         yield f"It beats {listed(beaten, 20)} (paired Wilcoxon tests, Holm-corrected p < {SIGNIFICANCE})."
-    if level := [name for name in table.trainer if name != leader and name not in beaten]:
+    if winners := list(tests.ahead[(tests.behind == leader) & tests.significant.astype(bool)]):
+        yield f"Run for run, though, it loses to {listed(winners, 20)} (Holm-corrected p < {SIGNIFICANCE})."
+    if level := [name for name in table.trainer if name not in (leader, *beaten, *winners)]:
         yield f"{table.runs.iloc[0]} runs cannot tell it from {listed(level, 20)}."
     if failures := [f"{row.failed} of {row.trainer}" for row in table.itertuples() if row.failed]:
         yield f"Runs that failed or diverged: {listed(failures, 20)}."

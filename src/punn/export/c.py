@@ -1,26 +1,38 @@
 """A C99 function."""
 
-from punn.export.source import description
+import math
+
+from punn.export.source import description, helpers_for, used_columns
 from punn.formula.expression import Expr
+from punn.formula.functions import spelling
 from punn.formula.printing import ATOM, Piece, Printer, identifiers
 from punn.model import Model
+
+_HELPERS = {
+    "sign": "static double sign(double x) { return x > 0 ? 1 : x < 0 ? -1 : x; }",
+    "least": "static double least(double a, double b) { return a < b || isnan(a) ? a : b; }",
+    "greatest": "static double greatest(double a, double b) { return a > b || isnan(a) ? a : b; }",
+    "or_nan": "static double or_nan(double x) { return isfinite(x) ? x : NAN; }",
+    "is_level": "static double is_level(const char *text, const char *level) { return text && !strcmp(text, level); }",
+}
 
 
 class _Printer(Printer):
     def number(self, value: float) -> Piece:
         return repr(value), ATOM  # always with a point or an exponent, since 1/2 is 0
 
-    def call(self, function: str, argument: Expr) -> str:
-        if function == "sign":
-            return f"(double)(({self(argument)} > 0) - ({self(argument)} < 0))"
-        return super().call("fabs" if function == "abs" else function, argument)
+    def constant(self, name: str) -> str:
+        return repr(getattr(math, name))
+
+    def call(self, function: str, *arguments: Expr) -> str:
+        return super().call(spelling(function, "c"), *arguments)
 
     def power(self, base: Expr, exponent: Expr) -> Piece:
         return f"pow({self(base)}, {self(exponent)})", ATOM
 
     def level(self, name: str, level: str) -> str:
         literal = "".join(chr(b) if (chr(b).isalnum() and b < 128) or b == 32 else f"\\{b:03o}" for b in level.encode())
-        return f'(double)(strcmp({self.name(name)}, "{literal}") == 0)'
+        return f'is_level({self.name(name)}, "{literal}")'
 
 
 def write(model: Model) -> str:
@@ -29,30 +41,31 @@ def write(model: Model) -> str:
     text, (steps, outputs) = _Printer(names), model.program
     arguments = ", ".join(("const char *" if c.levels else "double ") + names[c.name] for c in model.columns)
     body = [f"    (void){names[c.name]};" for c in model.columns if c.name not in model.used]
+    known = [" || ".join(text.level(c.name, level) for level in c.levels) for c in used_columns(model) if c.levels]
+    body += [f"    const int known = {' && '.join(f'({each})' for each in known)};"] * bool(known)
     body += [f"    const double {name} = {text(expression)};" for name, expression in steps]
-    lines = [*description(model, names, "//"), "#include <math.h>", *["#include <string.h>"] * model.has_categories, ""]
+    results = [f"known ? or_nan({text(output)}) : NAN" if known else f"or_nan({text(output)})" for output in outputs]
     if len(outputs) == 1 and not model.classes:
-        lines += [f"double predict({arguments})", "{", *body, f"    return {text(outputs[0])};", "}"]
+        lines = [f"double predict({arguments})", "{", *body, f"    return {results[0]};", "}"]
     else:
-        body += [f"    out[{k}] = {text(output)};" for k, output in enumerate(outputs)]
-        lines += [
-            f"void {'scores' if model.classes else 'predict'}({arguments}, double out[{len(outputs)}])",
-            "{",
-            *body,
-            "}",
-        ]
+        body += [f"    out[{k}] = {result};" for k, result in enumerate(results)]
+        function = "scores" if model.classes else "predict"
+        lines = [f"void {function}({arguments}, double out[{len(outputs)}])", "{", *body, "}"]
     if model.classes:
-        choice = [
-            "    int best = 0;",
-            f"    for (int k = 1; k < {len(outputs)}; k++)",
-            "        if (out[k] > out[best]) best = k;",
-        ]
         lines += [
             "",
-            "// The place of the likeliest class in the list above, from 0.",
+            "// The place of the likeliest class in the list above, from 0, or -1 where the model is undefined.",
             f"int predict({arguments})",
             "{",
+            f"    double out[{len(outputs)}];",
+            "    int best = 0;",
+            f"    scores({', '.join(names.values())}, out);",
+            f"    for (int k = 0; k < {len(outputs)}; k++) {{",
+            "        if (isnan(out[k])) return -1;",
+            "        if (out[k] > out[best]) best = k;",
+            "    }",
+            f"    return {'out[best] > 0' if len(outputs) == 1 else 'best'};",
+            "}",
         ]
-        lines += [f"    double out[{len(outputs)}];", f"    scores({', '.join(names.values())}, out);"]
-        lines += ["    return out[0] > 0;", "}"] if len(outputs) == 1 else [*choice, "    return best;", "}"]
-    return "\n".join(lines) + "\n"
+    head = [*description(model, names, "//"), "#include <math.h>", *["#include <string.h>"] * bool(known), ""]
+    return "\n".join([*head, *helpers_for(lines, _HELPERS), "", *lines]) + "\n"

@@ -1,13 +1,16 @@
 """An ONNX graph in float64: X of shape (rows, inputs) in, Y of shape (rows, outputs) out."""
 
 import json
+import math
+from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from punn.errors import InputError
-from punn.formula.expression import Expr, leaf
+from punn.export.source import used_columns
+from punn.formula.expression import HALF, ONE, Expr, add, call, leaf, mul, negative, number, power
 from punn.layers import Layer
 from punn.model import Model
 
@@ -17,6 +20,48 @@ except ImportError:
     raise InputError("ONNX export needs the onnx package. Install punn with its onnx extra.") from None
 
 _OPSET, _IR_VERSION = 17, 8
+_ERF_NODES, _ERF_REACH = 28, 6.0  # of a Gauss-Legendre rule that is exact to rounding, and where erf is ±1
+
+
+def _over(top: Expr, bottom: Expr) -> Expr:
+    return mul(top, power(bottom, number(-1)))
+
+
+def _clipped(x: Expr, reach: float) -> Expr:
+    return call("min", call("max", x, number(-reach)), number(reach))
+
+
+def _atan(x: Expr) -> Expr:
+    """One Newton step from the angle in single precision, which cubes its error."""
+    x = _clipped(x, 1e30)
+    rough = call("rough_atan", x)
+    sine, cosine = call("sin", rough), call("cos", rough)
+    return add(rough, _over(add(mul(x, cosine), negative(sine)), add(cosine, mul(x, sine))))
+
+
+def _asin(x: Expr) -> Expr:
+    root = power(mul(add(ONE, x), add(ONE, negative(x))), HALF)
+    return mul(number(2), call("atan", _over(x, add(ONE, root))))
+
+
+def _erf(x: Expr) -> Expr:
+    x, rule = _clipped(x, _ERF_REACH), zip(*np.polynomial.legendre.leggauss(2 * _ERF_NODES), strict=True)
+    heights = (mul(number(weight), call("exp", mul(number(-t * t), x, x))) for t, weight in rule if t > 0)
+    return mul(number(2 / math.sqrt(math.pi)), x, add(*heights))
+
+
+# What runtimes have only in single precision, or not at all.
+_COMPOSED: dict[str, Callable[[Expr], Expr]] = {
+    "cos": lambda x: call("sin", add(x, number(math.pi / 2))),
+    "tan": lambda x: _over(call("sin", x), call("cos", x)),
+    "log10": lambda x: mul(number(1 / math.log(10)), call("log", x)),
+    "cosh": lambda x: mul(HALF, add(call("exp", x), call("exp", negative(x)))),
+    "sinh": lambda x: mul(call("tanh", x), call("cosh", x)),
+    "atan": _atan,
+    "asin": _asin,
+    "acos": lambda x: add(number(math.pi / 2), negative(call("asin", x))),
+    "erf": _erf,
+}
 
 
 class _Graph:
@@ -50,14 +95,20 @@ class _Graph:
             return self.node(
                 "Cast", self.node("Equal", self.value(leaf("input", value[0])), code), to=TensorProto.DOUBLE
             )
+        if op == "constant":
+            return self.constant(getattr(math, value))
+        if op in _COMPOSED:
+            return self.value(_COMPOSED[op](*args))
         parts = [self.value(argument) for argument in args]
-        if op == "cos":  # runtimes have had Sin in float64 for longer
-            return self.node("Sin", self.node("Add", parts[0], self.constant(np.pi / 2)))
-        return (
-            reduce(lambda a, b: self.node(op.capitalize(), a, b), parts)
-            if len(parts) > 1
-            else self.node(op.capitalize(), *parts)
-        )
+        if op == "rough_atan":
+            single = self.node("Atan", self.node("Cast", *parts, to=TensorProto.FLOAT))
+            return self.node("Cast", single, to=TensorProto.DOUBLE)
+        if op in ("min", "max", "sign"):  # runtimes differ on what these make of NaN
+            missing = reduce(lambda a, b: self.node("Or", a, b), (self.node("IsNaN", part) for part in parts))
+            return self.node("Where", missing, self.constant(math.nan), self.node(op.capitalize(), *parts))
+        if len(parts) == 1:
+            return self.node(op.capitalize(), *parts)
+        return reduce(lambda a, b: self.node(op.capitalize(), a, b), parts)
 
     def table(self, expressions: tuple[Expr, ...]) -> str:
         """A column for each, even for a constant."""
@@ -86,6 +137,10 @@ def write(model: Model) -> bytes:
         result = graph.node("Div", total, graph.constant(float(len(members))))
     else:
         result = graph.table(model.program.outputs)
+    for column in (column for column in used_columns(model) if column.levels):
+        known = graph.value(add(*(leaf("level", (column.name, level)) for level in column.levels)))
+        result = graph.node("Div", result, known)
+    result = graph.node("Add", result, graph.node("Sub", result, result))  # what is infinite becomes NaN
     nodes = [*graph.nodes, helper.make_node("Identity", [result], ["Y"])]
     ends = [("X", len(model.columns)), ("Y", len(model.output_names))]
     source, sink = ([helper.make_tensor_value_info(name, TensorProto.DOUBLE, ["rows", width])] for name, width in ends)

@@ -45,16 +45,16 @@ def fit(data: Dataset, settings: Settings, tell: Callable[[str], object] | None 
     warnings = [*data.notices, *model.warnings, *doubts(both, len(data.classes))]
     if len(data) < _FEW_ROWS and model.laws and settings.form is None:
         warnings.append(f"{len(data)} rows say little about a formula's form. If you know it, give it as a form.")
-    if watch.ended:
-        cause = "The time limit ended" if watch.ended == "time" else "An interruption ended"
+    if watch.outcome:
+        cause = "The time limit ended" if watch.outcome == "time" else "An interruption ended"
         warnings.insert(0, f"{cause} the fit, so this model is unfinished: it is the best so far.")
     return replace(
         model,
         scores=both,
         warnings=tuple(dict.fromkeys(warnings)),
-        stop_reason=str(watch.ended or model.stop_reason),
+        stop_reason=str(watch.outcome or model.stop_reason),
         settings=_plain(settings),
-        signature=Signature(tuple(names_of(data.columns))),
+        signature=Signature(tuple(names_of(data.columns)), width=data.width),
     )
 
 

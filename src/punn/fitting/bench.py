@@ -11,7 +11,7 @@ from punn.dataset import Dataset
 from punn.formula.expression import Expr, leaf
 from punn.loop import Budget, Loop, Result, Validation
 from punn.losses import SQUARED, Loss
-from punn.networks import Network
+from punn.networks import Network, SumNetwork
 from punn.objective import NetworkObjective
 from punn.runs import Runs
 from punn.trainers import LevenbergMarquardt, ScaledConjugateGradient, Trainer
@@ -60,6 +60,7 @@ class Bench:
     watch: Watch
     threads: int
     finished: tuple[Network, Result] | None = None  # the last run that was not cut short, to fall back on
+    spreads: Array | None = None  # of several targets, whose common loss is then reported in their own units
 
     @classmethod
     def of(cls, data: Dataset, X: Array, Y: Array, rng: np.random.Generator, watch: Watch, threads: int) -> "Bench":
@@ -85,7 +86,8 @@ class Bench:
         count = starts if isinstance(starts, int) else len(starts)
         runs = Runs(self.objective(network, rows, decay), count, int(self.rng.integers(2**32)), bounds=bounds)
         judge = validation and Validation(self.objective(network, validation[0]), runs, validation[1])
-        loop = Loop(runs, budget, judge, on_epoch=self.watch.check)
+        unscaled = self._unscaled_loss(network, rows)
+        loop = Loop(runs, budget, judge, unscaled, self.watch.check, goal_on_test=unscaled is not None)
         weights = runs.draw(1)[:, 0] if isinstance(starts, int) else starts.copy()
         if bounds is not None:  # mirrored, since a start on its bound tends to stay there
             weights = np.where(bounds[0] == 0, np.abs(weights), weights).clip(*bounds)
@@ -95,6 +97,15 @@ class Bench:
         if not (self.watch.ended and self.finished):
             self.finished = network, results[0]
         return results
+
+    def _unscaled_loss(self, network: Network, rows: Array) -> Callable[[Array, Array], Array] | None:
+        """The mean squared error of the targets as they were, over their mean variance."""
+        if self.spreads is None or not isinstance(network, SumNetwork):
+            return None
+        shares, factors = self.spreads / np.sqrt(np.mean(self.spreads**2)), np.ones(network.size)
+        network.unpack(factors)[-1][:] = shares[:, None]
+        objective = NetworkObjective(network, self.X[rows], self.Y[rows] * shares, row_weights=self.weights[rows])
+        return lambda weights, which: objective.losses(weights * factors, which)
 
     def folds(self, rows: Array) -> list[tuple[Array, Array]]:
         """(rows to fit, rows to score), with each class spread over the folds. Many rows need only one.
@@ -140,6 +151,7 @@ def history_of(results: Sequence[Result], scale: float) -> tuple[tuple[int, floa
     """The learning curve of runs that followed one another."""
     history, before = list[tuple[int, float]](), 0
     for result in results:
-        history += zip((result.evaluation_history + before).tolist(), (result.history * scale).tolist(), strict=True)
+        losses = result.test_history if len(result.test_history) else result.history
+        history += zip((result.evaluation_history + before).tolist(), (losses * scale).tolist(), strict=False)
         before += result.evaluations
     return tuple(point for point in history if np.isfinite(point[1]))

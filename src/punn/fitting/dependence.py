@@ -6,7 +6,7 @@ from punn.arrays import Array, some_rows
 from punn.dataset import Dataset
 from punn.errors import listed
 
-_ROWS = 5000
+_ROWS, _DIGIT_ROWS, _MOST_COLUMNS = 5000, 50, 200
 _TOLERANCE = 1e-5  # of a column's spread, so that a product saved with six digits still counts
 
 
@@ -21,26 +21,38 @@ def independent_columns(data: Dataset) -> tuple[list[int], list[str]]:
     powers, sums, twins = _Span(), _Span(), dict[bytes, int]()
     kept, (varying, warnings) = [], data.varying()
     for place in varying:
-        column = data.columns[place]
-        values, discrete = X[:, place], bool(column.levels) or (column.low, column.high) == (0, 1)
-        if discrete and np.array_equal(values, values.round()):
-            _, first, codes = np.unique(data.X[:, place], return_index=True, return_inverse=True)
-            pattern = first[codes].astype(float)
+        column, values = data.columns[place], X[:, place]
+        rounding, parents = _rounding(values), []
+        if column.levels or column.low <= 0 <= column.high:
+            first = twins.setdefault(_pattern(data.X[:, place], bool(column.levels)), place)
+            parents = [first] if first != place else []
         else:
-            pattern = data.X[:, place] / max(-column.low, column.high)
-        parents = [twins[key]] if (key := pattern.astype(np.float32).tobytes()) in twins else []
-        if not parents and not column.levels and (column.low > 0 or column.high < 0):
-            parents = powers.explain(place, np.log(np.abs(values)))
+            parents = powers.explain(place, np.log(np.abs(values)), rounding)
         if parents:
             relation = "repeats, up to a power and a factor," if len(parents) == 1 else "is a product of powers of"
             warnings.append(f"Left out {names[place]}: it {relation} {listed([names[k] for k in parents])}.")
             continue
-        twins[key] = place
         kept.append(place)
-        if not column.levels and (parents := sums.explain(place, values)):
+        if not column.levels and (parents := sums.explain(place, values, rounding * np.abs(values).max())):
             others = listed([names[k] for k in parents])
             warnings.append(f"{names[place]} is a linear function of {others}, so other formulas fit just as well.")
     return kept, warnings
+
+
+def _pattern(values: Array, category: bool) -> bytes:
+    """What a column that reaches zero shares with its multiples, and a category or flag with its renamings."""
+    if category or np.isin(values, (0, 1)).all():
+        _, first, codes = np.unique(values, return_index=True, return_inverse=True)
+        return first[codes].tobytes()
+    return (values / np.abs(values).max()).astype(np.float32).tobytes()
+
+
+def _rounding(values: Array) -> float:
+    """The relative error that the values' digits allow."""
+    some = values[:_DIGIT_ROWS].tolist()
+    digits = next((count for count in range(1, 14) if all(float(f"{x:.{count}g}") == x for x in some)), 14)
+    single = (values.astype(np.float32) == values).all() if np.abs(values).max() < 1e38 else False
+    return max(0.5 * 10.0 ** (1 - digits), 1e-7 * single)
 
 
 class _Span:
@@ -48,22 +60,25 @@ class _Span:
 
     def __init__(self) -> None:
         self.places: list[int] = []
-        self.basis, self.mixes = np.empty((0, 0)), np.empty((0, 0))
+        self.basis, self.mixes, self.roundings = np.empty((0, 0)), np.empty((0, 0)), np.empty(0)
 
-    def explain(self, place: int, values: Array) -> list[int]:
-        """The earlier columns that these values are a linear function of. If none, they join the span."""
+    def explain(self, place: int, values: Array, rounding: float) -> list[int]:
+        """The earlier columns that these values are a linear function of. If none, they join the span.
+
+        What is left over must be rounding: the start and end times of short events differ by little, but truly.
+        """
         count, vector = len(self.places), values - values.mean()
-        if not vector.any() or count >= min(len(values) - 3, 200):
+        if not vector.any() or count >= min(len(values) - 3, _MOST_COLUMNS):
             return []
-        vector /= np.abs(vector).max()
-        vector /= np.linalg.norm(vector)
+        size = np.hypot.reduce(vector)
+        vector, rounding = vector / size, rounding * np.sqrt(len(values)) / size
         basis = self.basis.reshape(count, len(values))
         overlap = basis @ vector
         vector -= overlap @ basis
         mix, length = overlap @ self.mixes, np.linalg.norm(vector)
-        if length < _TOLERANCE:
+        if length < min(_TOLERANCE, rounding + np.abs(mix) @ self.roundings + 1e-12):
             return [self.places[k] for k in (np.abs(mix) > 10 * _TOLERANCE).nonzero()[0]]
         self.places.append(place)
-        self.basis = np.vstack([basis, vector / length])
+        self.basis, self.roundings = np.vstack([basis, vector / length]), np.append(self.roundings, rounding)
         self.mixes = np.vstack([np.pad(self.mixes, ((0, 0), (0, 1))), np.append(-mix, 1) / length])
         return []

@@ -23,7 +23,7 @@ from punn.watch import Watch
 
 class LawLearner:
     def __init__(self, data: Dataset, settings: Settings, watch: Watch) -> None:
-        self.data, self.settings = data, settings
+        self.data, self.settings, self.watch = data, settings, watch
         self.fitters: list[Discoverer | FormFitter] = []
         usable, self.warnings = independent_columns(data) if settings.form is None else ([], [])
         if settings.units:  # a constant or dependent column may be what balances the units
@@ -60,15 +60,17 @@ class LawLearner:
             self.fitters.append(discoverer)
 
     def choose(self, rows: Array) -> Model:
-        for fitter in self.fitters:
-            fitter.choose(rows)
+        for done, fitter in enumerate(self.fitters):
+            with self.watch.share(len(self.fitters) - done):
+                fitter.choose(rows)
         drafts = [fitter.draft for fitter in self.fitters]
         return Model(self.data.columns, self.data.targets, laws=tuple(Law(d.expression, d.parameters) for d in drafts))
 
     def refit(self) -> Model:
         data, laws, notes, warnings = self.data, [], [], list(self.warnings)
-        for target, fitter in zip(data.targets, self.fitters, strict=True):
-            fitter.refit()
+        for done, (target, fitter) in enumerate(zip(data.targets, self.fitters, strict=True)):
+            with self.watch.share(len(self.fitters) - done):
+                fitter.refit()
             law = infer(fitter.draft, fitter.rows, fitter.loss, data.rows.labels)
             laws.append(replace(law, candidates=fitter.candidates(law)))
             subject = f"{target}: " if len(data.targets) > 1 else ""

@@ -50,6 +50,8 @@ class MLPLearner:
             (data.Y, np.zeros(1), np.ones(1)) if data.classes else standardised(data.Y, data.weights)
         )
         self.bench = Bench.of(data, X, Y, generator(settings.seed, 1), watch, thread_count(settings.n_jobs))
+        if len(data.targets) > 1:
+            self.bench.spreads = self.output_scaling[1]
         self.loss_unit = float(np.mean(self.output_scaling[1] ** 2))
         self.epochs = None if settings.epochs is None else whole_number("epochs", settings.epochs)
         self.goal = settings.goal / self.loss_unit

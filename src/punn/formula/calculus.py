@@ -1,6 +1,7 @@
 """Derivatives of expressions."""
 
-from punn.formula.expression import ONE, ZERO, Expr, add, call, mul, negative, number, power
+from punn.formula.expression import ONE, ZERO, Expr, add, call, mul, number, power
+from punn.formula.functions import FUNCTIONS
 
 
 def derivative(expression: Expr, variable: Expr) -> Expr:
@@ -18,15 +19,4 @@ def derivative(expression: Expr, variable: Expr) -> Expr:
         base, exponent = args
         by_base = mul(exponent, power(base, add(exponent, number(-1))), inner[0])
         return add(by_base, mul(expression, call("log_size", base), inner[1]))
-    (x,) = args
-    outer = {
-        "exp": expression,
-        "log": power(x, number(-1)),
-        "sin": call("cos", x),
-        "cos": negative(call("sin", x)),
-        "tanh": add(ONE, negative(power(expression, number(2)))),
-        "abs": call("sign", x),
-        "sign": ZERO,
-        "log_size": power(x, number(-1)),
-    }
-    return mul(outer[op], inner[0])
+    return add(*map(mul, FUNCTIONS[op].slopes(*args), inner))

@@ -1,5 +1,6 @@
 """Expressions compiled for the register machine."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,21 +8,13 @@ import numpy as np
 from punn.arrays import Array
 from punn.columns import Column
 from punn.formula.expression import ONE, Expr, Program, add, call, leaf, mul, number, split_scale
+from punn.formula.functions import FUNCTIONS
 from punn.kernels import machine
 from punn.threads import WORTH_A_THREAD, spread
 
-_FUNCTIONS = {
-    "exp": machine.EXP,
-    "log": machine.LOG,
-    "sin": machine.SIN,
-    "cos": machine.COS,
-    "tanh": machine.TANH,
-    "abs": machine.ABS,
-    "sign": machine.SIGN,
-    "sqrt": machine.SQRT,
-    "log_size": machine.LOG_SIZE,
-    "log_base": machine.LOG_BASE,
-}
+_OPERATIONS = {name: function.operation for name, function in FUNCTIONS.items()}
+_OPERATIONS |= {"sqrt": machine.SQRT, "log_size": machine.LOG_SIZE, "log_base": machine.LOG_BASE}
+_OPERATIONS |= {"power_sign": machine.POWER_SIGN}
 
 
 class Evaluator:
@@ -97,8 +90,10 @@ class Evaluator:
         if op == "level":
             code = self._columns[value[0]][1].levels.index(value[1])
             return self._emit(machine.EQUALS, self._register(leaf("input", value[0])), self._scalar(code))
-        if op in _FUNCTIONS:
-            return self._emit(_FUNCTIONS[op], self._register(args[0]))
+        if op == "constant":
+            return self._register(number(getattr(math, value)))
+        if op in _OPERATIONS:
+            return self._emit(_OPERATIONS[op], *map(self._register, args))
         if op == "add" or split_scale(expression)[0] != 1:
             return self._sum(args if op == "add" else (expression,))
         return self._product(args if op == "mul" else (expression,))
@@ -115,6 +110,8 @@ class Evaluator:
             base, exponent = factor.args if factor.op == "pow" else (factor, ONE)
             if exponent.op != "number" or 2 * exponent.value % 1 or abs(exponent.value) > 1e6:
                 logs.append(mul(exponent, call("log" if exponent.op == "number" else "log_base", base)))
+                if exponent.op != "number" and not (base.op == "number" and base.value > 0):
+                    above.append(self._register(call("power_sign", base, exponent)))
                 continue
             whole, half = divmod(abs(exponent.value), 1)
             side = above if exponent.value > 0 else below

@@ -4,8 +4,6 @@ from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-FUNCTIONS = ("exp", "log", "sin", "cos", "tanh", "abs", "sign")
-
 if TYPE_CHECKING:
     Value = Any  # which of the types below it is depends on the op
 else:
@@ -13,10 +11,10 @@ else:
 
 
 class Expr(NamedTuple):
-    """`op` is "add", "mul", "pow" or one of `FUNCTIONS`. Leaves are "number", "parameter", "input", "level", "step".
+    """`op` is "add", "mul", "pow" or one of `functions.FUNCTIONS`, or for a leaf what its `value` is.
 
-    A leaf has a `value`: a number, the name of a parameter, input or earlier step, or for a level the
-    pair (input, level). A level is 1 in the rows of that category and 0 in the others.
+    That is a "number", the name of a "constant" (pi), "parameter", "input" or earlier "step", or for a "level"
+    the pair (input, level). A level is 1 in the rows of that category and 0 in the others.
     """
 
     op: str
@@ -39,11 +37,11 @@ def leaf(op: str, value: Any) -> Expr:
     return Expr(op, (), value)
 
 
-ZERO, ONE = number(0), number(1)
+ZERO, HALF, ONE = number(0), number(0.5), number(1)
 
 
-def call(function: str, argument: Expr) -> Expr:
-    return Expr(function, (argument,))
+def call(function: str, *arguments: Expr) -> Expr:
+    return Expr(function, arguments)
 
 
 def _flattened(op: str, parts: tuple[Expr, ...]) -> list[Expr]:

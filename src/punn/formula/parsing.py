@@ -2,12 +2,12 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from difflib import get_close_matches
-from functools import partial
 
 from punn.errors import InputError, unknown
-from punn.formula.expression import FUNCTIONS, Expr, add, call, input_names, leaf, leaves, mul, negative, number, power
+from punn.formula.expression import Expr, add, call, input_names, leaf, leaves, mul, negative, number, power
+from punn.formula.functions import FUNCTIONS
 
 MAX_LENGTH, MAX_DEPTH, MAX_PARAMETERS = 2000, 30, 50
 
@@ -19,13 +19,8 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _SPELLINGS = {"**": "^", "−": "-", "·": "*", "×": "*"}
-_FUNCTIONS: dict[str, Callable[[Expr], Expr]] = {
-    **{name: partial(call, name) for name in FUNCTIONS},
-    "ln": lambda x: call("log", x),
-    "log10": lambda x: mul(number(1 / math.log(10)), call("log", x)),
-    "sqrt": lambda x: power(x, number(0.5)),
-    "tan": lambda x: mul(call("sin", x), power(call("cos", x), number(-1))),
-}
+_FUNCTION_NAMES = {name: name for name in (*FUNCTIONS, "sqrt")} | {"ln": "log"}
+_FUNCTION_NAMES |= {f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan")}
 
 
 def parse_form(text: str, inputs: Sequence[str], targets: Sequence[str] = ()) -> Expr:
@@ -117,6 +112,18 @@ class _Parser:
             raise self.expected("a closing bracket")
         return inside
 
+    def function(self, name: str) -> Expr:
+        if name not in _FUNCTION_NAMES:
+            raise unknown("function", name, _FUNCTION_NAMES)
+        if name == "sqrt":
+            return power(self.bracketed(), number(0.5))
+        arguments = []
+        for _ in range(FUNCTIONS[_FUNCTION_NAMES[name]].arity - 1):
+            arguments.append(self.sum())
+            if not self.take(","):
+                raise self.expected(f"a comma and the second argument of {name}")
+        return call(_FUNCTION_NAMES[name], *arguments, self.bracketed())
+
     def atom(self) -> Expr:
         if self.take("("):
             return self.bracketed()
@@ -131,9 +138,7 @@ class _Parser:
             if text not in self.inputs:
                 raise unknown("input column", text, self.inputs)
         elif self.take("("):
-            if text not in _FUNCTIONS:
-                raise unknown("function", text, _FUNCTIONS)
-            return _FUNCTIONS[text](self.bracketed())
+            return self.function(text)
         return (
             leaf("input", text) if text in self.inputs else number(math.pi) if text == "pi" else leaf("parameter", text)
         )

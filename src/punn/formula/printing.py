@@ -5,7 +5,8 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping
 
-from punn.formula.expression import FUNCTIONS, ONE, Expr, mul, number, power, simple_fraction, split_scale
+from punn.formula.expression import ONE, Expr, mul, number, power, simple_fraction, split_scale
+from punn.formula.functions import FUNCTIONS
 
 SUM, PRODUCT, POWER, ATOM = range(4)  # how tightly a piece of text binds
 
@@ -47,7 +48,9 @@ class Printer:
             return self.level(*value), ATOM
         if op == "step":
             return self.steps.get(value) or str(value), ATOM
-        return self.call(op, args[0]) if args else self.name(value), ATOM
+        if op == "constant":
+            return self.constant(value), ATOM
+        return self.call(op, *args) if args else self.name(value), ATOM
 
     def bracket(self, text: str) -> str:
         return f"({text})"
@@ -68,8 +71,11 @@ class Printer:
         """A level that reads as a number was one in the table."""
         return f"({self.name(name)} == {level if is_numeral(level) else repr(level)})"
 
-    def call(self, function: str, argument: Expr) -> str:
-        return f"{function}({self(argument)})"
+    def constant(self, name: str) -> str:
+        return name
+
+    def call(self, function: str, *arguments: Expr) -> str:
+        return f"{function}({', '.join(map(self, arguments))})"
 
     def sum(self, terms: tuple[Expr, ...]) -> str:
         text = self(terms[0])
@@ -108,7 +114,7 @@ def _is_reciprocal(factor: Expr) -> bool:
     return factor.op == "pow" and factor.args[1].op == "number" and factor.args[1].value < 0
 
 
-PYTHON_WORDS = frozenset({*keyword.kwlist, *FUNCTIONS, "sqrt", "__debug__"})
+PYTHON_WORDS = frozenset({*keyword.kwlist, *FUNCTIONS, "sqrt", "pi", "__debug__"})
 
 
 def identifiers(names: Iterable[str], reserved: Collection[str] = PYTHON_WORDS) -> dict[str, str]:

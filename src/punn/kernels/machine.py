@@ -1,5 +1,7 @@
 """A register machine that evaluates an expression on one cached block of rows at a time."""
 
+import math
+
 import numpy as np
 
 from punn.arrays import Array
@@ -9,9 +11,11 @@ from punn.kernels.elementary import LOG_OF_ZERO, exp, log, tanh, wave
 
 # An instruction is (operation, register, a, b). LOAD reads column a, SET scalar a, and STORE writes output a.
 # SUM adds up terms a to b, and EQUALS compares register a with scalar b.
-# LOG_SIZE is ln|a| but 0 at 0, for derivatives. LOG_BASE is ln a but finite at 0, so that 0^0 is 1.
-LOAD, STORE, SET, SUM, EQUALS, MUL, DIV = range(7)
-SQRT, EXP, LOG, SIN, COS, TANH, ABS, SIGN, LOG_SIZE, LOG_BASE = range(7, 17)
+# LOG_SIZE is ln|a| but 0 at 0, for derivatives. LOG_BASE is ln|a| but always finite, so that any a^0 is 1.
+# POWER_SIGN is the sign of a^b, or NaN if that is not real.
+LOAD, STORE, SET, SUM, EQUALS, MUL, DIV, MIN, MAX, POWER_SIGN = range(10)
+SQRT, EXP, LOG, LOG10, LOG_SIZE, LOG_BASE, TANH, ABS, SIGN, SIN, COS = range(10, 21)
+TAN, ASIN, ACOS, ATAN, SINH, COSH, ERF = range(21, 28)
 
 _WIDTH = 256
 
@@ -24,13 +28,14 @@ def _apply(operation: int, out: Array, a: Array) -> None:
     elif operation == EXP:
         for r in range(out.size):
             out[r] = exp(a[r])
-    elif operation in (LOG, LOG_BASE):
-        at_zero = -np.inf if operation == LOG else LOG_OF_ZERO
+    elif operation <= LOG_SIZE:
+        factor, of_size = 1 / math.log(10) if operation == LOG10 else 1.0, operation == LOG_SIZE
         for r in range(out.size):
-            out[r] = at_zero if a[r] == 0.0 else log(a[r])
-    elif operation == LOG_SIZE:
+            out[r] = factor * log(a[r] if not of_size else 1.0 if a[r] == 0.0 else abs(a[r]))
+    elif operation == LOG_BASE:
         for r in range(out.size):
-            out[r] = log(1.0 if a[r] == 0.0 else abs(a[r]))
+            value = log(abs(a[r]))
+            out[r] = value if abs(value) < np.inf else LOG_OF_ZERO if value < 0.0 else -LOG_OF_ZERO
     elif operation == TANH:
         for r in range(out.size):
             out[r] = tanh(a[r])
@@ -40,10 +45,47 @@ def _apply(operation: int, out: Array, a: Array) -> None:
     elif operation == SIGN:
         for r in range(out.size):
             out[r] = 1.0 if a[r] > 0.0 else -1.0 if a[r] < 0.0 else a[r]
-    else:
+    elif operation <= COS:
         shift = 0.5 if operation == COS else 0.0
         for r in range(out.size):
             out[r] = wave(a[r], shift)
+    else:
+        for r in range(out.size):
+            out[r] = _from_library(operation, a[r])
+
+
+@routine
+def _from_library(operation: int, x: float) -> float:
+    """The rarer functions, which need not vectorise."""
+    if operation == TAN:
+        return math.tan(x)
+    if operation == ASIN:
+        return math.asin(x)
+    if operation == ACOS:
+        return math.acos(x)
+    if operation == ATAN:
+        return math.atan(x)
+    if operation == SINH:
+        return math.sinh(x)
+    return math.cosh(x) if operation == COSH else math.erf(x)
+
+
+@routine
+def _apply_to_two(operation: int, out: Array, a: Array, b: Array) -> None:
+    if operation == MUL:
+        multiply(out, a, b)
+    elif operation == DIV:
+        for r in range(out.size):
+            out[r] = a[r] / b[r]
+    elif operation == POWER_SIGN:
+        for r in range(out.size):
+            whole, even = b[r] == np.floor(b[r]), b[r] == 2 * np.floor(b[r] / 2)
+            if_negative = 1.0 if even or (a[r] == -np.inf and not whole) else -1.0 if whole else np.nan
+            out[r] = 1.0 if a[r] >= 0.0 or b[r] == 0.0 else if_negative if a[r] < 0.0 else np.nan
+    else:
+        side = 1.0 if operation == MAX else -1.0
+        for r in range(out.size):
+            out[r] = a[r] if side * a[r] > side * b[r] or a[r] != a[r] else b[r]
 
 
 @routine
@@ -124,10 +166,7 @@ def execute(
                     scalar = scalars[k, b]
                     for r in range(count):
                         out[r] = (registers[a, r] == scalar) + 0.0 * registers[a, r]  # keeps a NaN
-                elif operation == MUL:
-                    multiply(out, registers[a], registers[b])
-                elif operation == DIV:
-                    for r in range(count):
-                        out[r] = registers[a, r] / registers[b, r]
+                elif operation <= POWER_SIGN:
+                    _apply_to_two(operation, out, registers[a], registers[b])
                 else:
                     _apply(operation, out, registers[a])

@@ -9,6 +9,7 @@ from markupsafe import Markup
 from punn import __version__
 from punn.columns import names_of
 from punn.formula.expression import Expr, simple_fraction
+from punn.formula.functions import spelling
 from punn.formula.printing import ATOM, POWER, PRODUCT, Piece, Printer, PythonPrinter, identifiers
 from punn.report import facts
 from punn.report.drawing import picture, rendered
@@ -37,14 +38,13 @@ class _HtmlPrinter(Printer):
     def level(self, name: str, level: str) -> str:
         return f"[{self.name(name)} = {escape(level)}]"
 
-    def call(self, function: str, argument: Expr) -> str:
-        inside = self(argument)
-        special = {
-            "sqrt": f"√({inside})" if argument.args else f"√{inside}",
-            "abs": f"|{inside}|",
-            "log": f"ln({inside})",
-        }
-        return special.get(function, f"{function}({inside})")
+    def constant(self, name: str) -> str:
+        return f"&{name};"
+
+    def call(self, function: str, *arguments: Expr) -> str:
+        inside = ", ".join(map(self, arguments))
+        special = {"sqrt": f"√({inside})" if arguments[0].args else f"√{inside}", "abs": f"|{inside}|"}
+        return special.get(function, f"{spelling(function, 'html')}({inside})")
 
     def fraction(self, above: list[Expr], below: list[Expr]) -> str:
         if not below:

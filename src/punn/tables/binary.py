@@ -1,21 +1,57 @@
-"""Workbooks and Parquet files."""
+"""Compressed files, workbooks and Parquet files."""
 
+import bz2
+import gzip
 import io
-from collections.abc import Iterator
+import lzma
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
 from decimal import Decimal
+from itertools import islice
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
-from punn.errors import InputError, unknown
-from punn.tables.cells import ALWAYS_MISSING, HEAD_ROWS, Row, looks_numeric
+from punn.errors import InputError, listed, unknown
+from punn.tables.cells import Row, any_number_in
+from punn.tables.grid import Grid
+
+ZIP, OLD_EXCEL, PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+_SAMPLE_ROWS = 300  # in which a sheet that holds a table shows numbers
 
 
-class SheetGrid:
+def _unzipped(data: bytes) -> bytes:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        names = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
+        if {"[Content_Types].xml", "mimetype"} & set(names):  # a workbook
+            return data
+        if len(names) != 1:
+            raise InputError(f"The archive must hold one table, and it holds: {listed(names) or 'nothing'}.")
+        return archive.read(names[0])
+
+
+_DECOMPRESSORS: dict[bytes, Callable[[bytes], bytes]] = {
+    b"\x1f\x8b": gzip.decompress,
+    b"BZh": bz2.decompress,
+    b"\xfd7zXZ": lzma.decompress,
+    b"\x28\xb5\x2f\xfd": lambda data: pa.input_stream(pa.py_buffer(data), compression="zstd").read(),
+    ZIP: _unzipped,
+}
+
+
+def decompressed(data: bytes) -> bytes:
+    try:
+        return next((expand(data) for start, expand in _DECOMPRESSORS.items() if data.startswith(start)), data)
+    except InputError:
+        raise
+    except (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+        raise InputError(f"The file is compressed, and cannot be read: {error}.") from None
+
+
+class SheetGrid(Grid):
     """One sheet of a workbook: the named one, or the only one that has numbers."""
-
-    separator = ""
-    comments: frozenset[int] = frozenset()
 
     def __init__(self, data: bytes, sheet: str | None) -> None:
         from python_calamine import CalamineError, CalamineWorkbook
@@ -31,25 +67,18 @@ class SheetGrid:
             }
         except CalamineError as error:
             raise InputError(f"The file is not a workbook that can be read: {error}.") from None
-        tables = [
-            name for name, rows in sheets.items() if sum(any(map(looks_numeric, row)) for row in rows[:HEAD_ROWS]) > 2
-        ]
+        tables = [name for name, rows in sheets.items() if _holds_numbers(rows)]
         if len(tables) > 1:
             raise InputError(f"The sheets {', '.join(map(repr, tables))} all hold numbers. Choose one with --sheet.")
-        rows = sheets[tables[0]] if tables else max(sheets.values(), key=len, default=[])
-        self._rows = [[cell if type(cell) in (int, float, str) else str(cell) for cell in row] for row in rows]
-        self.head = list(enumerate(self._rows[:HEAD_ROWS], 1))
+        self._rows = sheets[tables[0]] if tables else max(sheets.values(), key=len, default=[])
 
     def rows(self) -> Iterator[Row]:
-        return enumerate(self._rows, 1)
+        for line, cells in enumerate(self._rows, 1):
+            yield Row(line, [cell if type(cell) in (int, float, str) else str(cell) for cell in cells])
 
-    def names(self, row: Row, width: int) -> list[Any]:
-        return row[1]
 
-    def body(self, start: int, decimal: str | None) -> pd.DataFrame:
-        lines = pd.RangeIndex(start, len(self._rows) + 1, name="line")
-        cells = pd.DataFrame(self._rows[start - 1 :], lines, dtype=object)
-        return cells.mask(cells.isin(ALWAYS_MISSING)).infer_objects() if decimal else cells
+def _holds_numbers(rows: list[list[Any]]) -> bool:
+    return sum(any(map(any_number_in, row)) for row in islice(rows, _SAMPLE_ROWS)) > 2
 
 
 def parquet_frame(data: bytes) -> pd.DataFrame:

@@ -3,21 +3,23 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterator
 from itertools import islice
-from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 
 from punn.errors import InputError
-from punn.tables.cells import ALWAYS_MISSING, HEAD_ROWS, Row, looks_numeric
+from punn.tables.cells import Row
+from punn.tables.grid import Grid
 from punn.tables.options import ReadOptions
 
-_SAMPLE_CHARACTERS, _CHUNK_ROWS = 8000, 50_000
+_SAMPLE_CHARACTERS = 8000
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _ONE_COLUMN = "\x1f"  # a separator that no line has
-_COMMENT = re.compile(r"#(?!\d|[A-Z/0]+[!?]?(?:[,;\t\n]|$))|//|%")  # not #12, and not Excel's #N/A
+_COMMENT_MARKS = ("#", "%", "//")
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 _DECIMAL_COMMAS = re.compile(
     r"^[ \t]*[-+]?[\d.]+,\d+([ \t;|]+[-+]?[\d.]+(,\d+)?)+[ \t;]*$|;[-+]?\d+,\d+;", re.MULTILINE
 )
@@ -29,107 +31,111 @@ def decoded(data: bytes, encoding: str | None) -> str:
             return data.decode(encoding)
         except (LookupError, UnicodeError) as error:
             raise InputError(f"Cannot read the file as {encoding}: {error}.") from None
-    from charset_normalizer import from_bytes
+    from bs4.dammit import UnicodeDammit
 
-    matches = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10.0, preemptive_behaviour=False)
-    if not matches:
-        raise InputError("The file is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with --encoding.")
-    return str(matches.best())
+    return UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
 
 
-class TextGrid:
-    """Delimited or aligned text. A separator of " " stands for any run of blanks."""
+class TextGrid(Grid):
+    """Delimited or aligned text."""
 
     def __init__(self, text: str, options: ReadOptions, expected: Collection[str]) -> None:
         if "\0" in text:
             raise InputError("The file is binary, or is text in an encoding that --encoding must name.")
-        self._data, given = text.removeprefix("\ufeff").rstrip("\x1a").encode(), options.separator
-        self.separator = _SEPARATOR_NAMES.get(given, given) if given else self._detected(options.decimal, expected)
+        self._data = text.removeprefix("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n").encode()
+        self._marks = {None: _COMMENT_MARKS, "none": (), "": ()}.get(options.comment, (str(options.comment),))
+        given = options.separator
+        self.separator = _SEPARATOR_NAMES.get(given, given) if given else self._detected(options, expected)
         if len(self.separator) != 1 or not self.separator.isascii() or self.separator in '"\r\n':
             raise InputError(f"The separator is one ASCII character, 'tab' or 'space', and not {given!r}.")
-        self.head = list(islice(self.rows(), HEAD_ROWS))
 
-    def lines(self) -> io.TextIOWrapper:
-        return io.TextIOWrapper(io.BytesIO(self._data), encoding="utf-8")
+    def _lines(self, start: int = 1) -> Iterator[str]:
+        return islice(io.TextIOWrapper(io.BytesIO(self._data), encoding="utf-8"), start - 1, None)
 
-    def _detected(self, decimal: str | None, expected: Collection[str]) -> str:
-        start = self.lines().read(_SAMPLE_CHARACTERS).splitlines(keepends=True) or [""]
+    def _detected(self, options: ReadOptions, expected: Collection[str]) -> str:
+        start = "".join(islice(self._lines(options.header_row or 1), 1000))[:_SAMPLE_CHARACTERS].splitlines(True) or [
+            ""
+        ]
         if start[0].strip('"\n ') in expected:
             return _ONE_COLUMN
         if len(marks := set(re.findall(r"[,;\t| ]", "".join(start[1:])))) == 1 and marks <= set(start[0]):
             return marks.pop()  # nothing to detect, and importing the detector takes longer than a small fit
         from clevercsv import Detector
 
-        sample = "".join(line for line in start if not _COMMENT.match(line))
-        comma = [] if (decimal == "," and '"' not in sample) or _DECIMAL_COMMAS.search(sample) else [","]
+        unmarked = [line for line in start if not line.startswith(self._marks)]
+        sample = "".join(unmarked if len(unmarked) > 1 else start)
+        comma = [] if (options.decimal == "," and '"' not in sample) or _DECIMAL_COMMAS.search(sample) else [","]
         dialect = Detector().detect(sample, delimiters=[*comma, ";", "\t", "|", ""])
         return (dialect and dialect.delimiter) or " "
 
     def rows(self) -> Iterator[Row]:
-        if self.separator == " ":
-            for line, text in enumerate(self.lines(), 1):
-                yield line, [cell.strip('"') for cell in re.findall(r'"[^"]*"|[^ \t\n]+', text)]
-            return
-        reader, line = csv.reader(self.lines(), delimiter=self.separator, skipinitialspace=True), 1
+        lines = enumerate(self._lines(), 1)
+        for line, text in lines:
+            marked = text.startswith(self._marks) and not _SPREADSHEET_ERROR.match(text)
+            mark = next(filter(text.startswith, self._marks)) if marked else ""
+            if self.separator == " ":
+                yield Row(line, [cell.strip('"') for cell in re.findall(r'"[^"]*"|[^ \t\n]+', text)], mark)
+            else:  # a quotation mark in a comment reaches no further than its line
+                yield Row(line, self._record(line, text, None if marked else lines), mark)
+
+    def _record(self, line: int, text: str, later: Iterator[tuple[int, str]] | None) -> list[str]:
+        """The cells that start on this line. One in quotes may take up `later` lines."""
+        taken = [text]
+
+        def source() -> Iterator[str]:
+            yield text
+            for _, more in later or ():
+                taken.append(more)
+                yield more
+            if later:
+                raise InputError(f"Line {line} opens a quotation mark that is never closed.")
+
         try:
-            for cells in reader:
-                yield line, cells
-                line = reader.line_num + 1
+            cells = next(csv.reader(source(), delimiter=self.separator, skipinitialspace=True))
         except csv.Error as error:
             raise InputError(f"Line {line} cannot be read: {error}. Is a quotation mark left open?") from None
-
-    @cached_property
-    def comments(self) -> frozenset[int]:
-        """Lines that start like a comment, unless they are rows of the table with such a label."""
-        if not any(mark in self._data for mark in (b"#", b"%", b"//")):
-            return frozenset()
-        marked = {line: text for line, text in enumerate(self.lines(), 1) if _COMMENT.match(text)}
-        plain = [cells for line, cells in self.head if line not in marked and any(map(looks_numeric, cells))]
-        labelled = self.separator != " " and plain and not looks_numeric(plain[-1][0])
-
-        def is_row(cells: list[str]) -> bool:
-            return len(cells) == len(plain[-1]) and any(map(looks_numeric, cells))
-
-        return frozenset(line for line, text in marked.items() if not (labelled and is_row(text.split(self.separator))))
-
-    def names(self, row: Row, width: int) -> list[Any]:
-        """A header's cells. In aligned text, names with single spaces in them stay whole."""
-        line, cells = row
-        if self.separator == " ":
-            text = re.sub(r"^(#+|//|%+ )\s*", "", next(islice(self.lines(), line - 1, None)).strip())
-            splits = (r"\s+", r"\s{2,}|\t", r"\s+(?![(\[])")
-            cells = next((found for split in splits if len(found := re.split(split, text)) == width), cells)
-            return [cell.strip('"') for cell in cells]
-        return [re.sub(r"^(#|//|% )\s*(?=\S)", "", cells[0]), *cells[1:]] if cells else cells
-
-    def body(self, start: int, decimal: str | None) -> pd.DataFrame:
-        """The cells from line `start` on, indexed by line. With no decimal mark they stay text."""
-        skipped, source = {line for line in self.comments if line >= start}, self.lines()
-        width = max((len(cells) for line, cells in self.head if line >= start and line not in skipped), default=1)
-        lines = (row for row in self.rows() if row[0] >= start and row[0] not in skipped)
-        for _ in range(start - 1):
-            source.readline()
-        try:
-            chunks = pd.read_csv(
-                source,
-                sep=r"\s+" if self.separator == " " else self.separator,
-                header=None,
-                names=range(width),
-                skiprows=[line - start for line in skipped],
-                skip_blank_lines=False,
-                skipinitialspace=True,
-                keep_default_na=False,
-                low_memory=False,
-                chunksize=_CHUNK_ROWS,
-                **{"decimal": decimal, "na_values": ALWAYS_MISSING} if decimal else {"dtype": str},
+        widths = {each.count(self.separator) + 1 for each in taken}
+        if len(taken) > 1 and len(widths) == 1 and max(widths) >= max(2, len(cells)):
+            raise InputError(
+                f"A quotation mark in line {line} runs on to line {line + len(taken) - 1}, though each of "
+                "those lines is a whole row. Remove it, or keep the cell to one line."
             )
-            cells = pd.concat(chunks)
-        except pd.errors.ParserError:
-            for line, row in lines:
-                if len(row) > width:
-                    raise InputError(f"Line {line} has more cells than the lines before it.") from None
-            raise InputError("A quotation mark is left open.") from None
-        index = pd.RangeIndex(start, start + len(cells) + len(skipped)).difference(list(skipped))
-        if b'"' in self._data and len(counted := [line for line, _ in lines]) == len(cells):
-            index = pd.Index(counted)  # a quoted cell may span lines
-        return cells.set_axis(index.rename("line"))
+        return cells
+
+    def names(self, row: Row, width: int) -> list[object]:
+        """In aligned text, names with single spaces in them stay whole. `# x` is x, and `%Cr` keeps its sign."""
+        if self.separator != " ":
+            return [re.sub(r"^(#+|//)\s+(?=\S)", "", row.cells[0]), *row.cells[1:]] if row.cells else []
+        text = re.sub(r"^(#+|//|%+)\s", "", next(self._lines(row.line)).strip()).strip()
+        splits = (re.split(pattern, text) for pattern in (r"\s+", r"\s{2,}|\t", r"\s+(?![(\[])"))
+        return [cell.strip('"') for cell in next((cells for cells in splits if len(cells) == width), row.cells)]
+
+    def body(self, start: int, decimal: str, is_data: Callable[[Row], bool]) -> pd.DataFrame:
+        table = self._regular_body(start)
+        return super().body(start, decimal, is_data) if table is None else table
+
+    def _regular_body(self, start: int) -> pd.DataFrame | None:
+        """Arrow reads it many times faster, if every line is one row of the same length and none is a comment."""
+        data, separator = self._data, self.separator.encode()
+        offset = sum(map(len, islice(io.BytesIO(data), start - 1)))
+        irregular = [separator + b' "', b'\n "', *(b"\n" + mark.encode() for mark in self._marks)]
+        if self.separator == " " or data.startswith(tuple(each[1:] for each in irregular), offset):
+            return None
+        if any(each[-1:] in data and data.find(each, offset) >= 0 for each in irregular):  # one byte is found faster
+            return None
+        names = [str(k) for k in range(len(next(row for row in self.rows() if row.line >= start).cells))]
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(pa.py_buffer(data)[offset:]),
+                pyarrow.csv.ReadOptions(column_names=names),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self.separator, newlines_in_values=b'"' in data, ignore_empty_lines=False
+                ),
+                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+            )
+        except pa.ArrowInvalid:
+            return None
+        if b'"' in data and len(table) != data.count(b"\n", offset, -1) + 1:
+            return None
+        lines = pd.RangeIndex(start, start + len(table), name="line")
+        return table.to_pandas(types_mapper=pd.ArrowDtype).set_axis(lines).rename(columns=int)

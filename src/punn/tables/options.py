@@ -1,27 +1,32 @@
 """What a user can say about a file."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+import msgspec
 
 from punn.errors import InputError
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Each overrides what would be detected. `header_row` counts from 1, and 0 means that there is none.
-
-    With `keep_totals`, rows that look like totals are data.
-    """
+    """Each overrides what would be detected. Lines count from 1."""
 
     encoding: str | None = None
     separator: str | None = None
     decimal: str | None = None
-    header_row: int | None = None
+    header_row: int | None = None  # 0 if there is no header
     sheet: str | None = None
-    keep_totals: bool = False
+    keep_totals: bool = False  # rows that look like totals are data
+    skip_lines: Sequence[int] = ()
+    comment: str | None = None  # what every comment line starts with, or "none"
+    date_format: str | None = None  # as for strptime
 
     def __post_init__(self) -> None:
-        for option in fields(self):
-            if not isinstance(value := getattr(self, option.name), option.type):  # type: ignore[arg-type]
-                raise InputError(f"The reading option {option.name} cannot be {value!r}.")
+        for name, value in asdict(self).items():
+            try:
+                msgspec.convert(value, self.__annotations__[name])
+            except msgspec.ValidationError:
+                raise InputError(f"The reading option {name} cannot be {value!r}.") from None
         if self.decimal not in (None, ".", ","):
             raise InputError(f"The decimal mark is . or , and not {self.decimal!r}.")

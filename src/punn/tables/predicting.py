@@ -1,11 +1,13 @@
 """A table with a model's predictions added."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from punn.dataset import RowNames
+from punn.errors import InputError
 from punn.model import Model
 from punn.predicting import checked_outputs, intervals, matched, require_columns
 from punn.tables.table import Table
@@ -15,10 +17,8 @@ from punn.threads import thread_count
 
 def with_predictions(model: Model, table: Table, interval: bool) -> tuple[pd.DataFrame, list[str]]:
     """Every row and column as it was typed, with a blank wherever there is no prediction. And the notices."""
-    if "y" in table.places and "y" not in model.used and (last := f"x{len(table.places) - 1}") in model.used:
-        table.rename("y", last)  # a file with no header and no target
-    require_columns(model, table.places)
-    frame = table.frame(model.used, [c.name for c in model.columns if c.levels and c.name in model.used])
+    table = _named_for(model, table)
+    frame = inputs_for(model, table)
     X, notices = matched(model, frame)
     outputs, doubts = checked_outputs(model, X, RowNames.of(frame), thread_count(-1))
     bounds = intervals(model, X, outputs) if interval else ()
@@ -31,9 +31,37 @@ def with_predictions(model: Model, table: Table, interval: bool) -> tuple[pd.Dat
     for k, target in enumerate(() if model.classes else model.targets):
         added[f"{target}_predicted"] = outputs[:, k]
         added |= {f"{target}_{side}": ends[:, k] for side, ends in zip(("low", "high"), bounds, strict=False)}
-    result = with_decimal_points(table.texts) if table.decimal == "," else table.texts.copy(deep=False)
+    result = with_decimal_points(table.cells) if table.decimal == "," else table.cells.copy(deep=False)
     for name, values in added.items():
         while name in result.columns:
             name += "_new"
         result[name] = pd.Series(values, frame.index)
     return result, [*table.notices, *notices, *doubts]
+
+
+def inputs_for(model: Model, table: Table) -> pd.DataFrame:
+    """The columns that the model uses, each read as the model says, whatever its other rows hold."""
+    require_columns(model, table.places)
+    frame = table.frame([])
+    for column in (column for column in model.columns if column.name in model.used):
+        cells = table[column.name]
+        if column.levels:
+            frame[column.name] = cells.levels()
+        elif column.origin:
+            times = cells.times(table.options.date_format)
+            frame[column.name] = cells.levels().astype(object) if times is None else times
+        else:
+            frame[column.name] = cells.numbers()
+            if cells.unit not in ("", column.unit) and (column.unit or cells.unit == "%"):
+                fitted = repr(column.unit) if column.unit else "plain numbers"
+                raise InputError(f"{column.name!r} is given in {cells.unit!r}, but the model was fitted on {fitted}.")
+    return frame
+
+
+def _named_for(model: Model, table: Table) -> Table:
+    """A file with no header and no target has an input in its last column."""
+    last = f"x{len(table.places) - 1}"
+    if table.has_header or last not in model.signature.inputs:
+        return table
+    places = {last if name == "y" else name: place for name, place in table.places.items()}
+    return replace(table, cells=table.cells.rename(columns={"y": last}), places=places)

@@ -1,81 +1,93 @@
-"""Rows below the header that are not data: totals, notes, a repeated header, or another table."""
+"""Rows below the header that the file shows not to be data: totals, notes, a repeated header, another table."""
 
 import re
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from punn.arrays import Array
 from punn.errors import InputError, listed
-from punn.tables.cells import is_missing, looks_numeric, number_in, text_of
+from punn.tables.cells import is_missing, is_qualified_number, text_of
 
-_TOTAL = re.compile(
-    r"\W*((grand|sub)[- ]?)?(totals?|totale|totaal|sum|summe|somme|suma|gesamt\w*)\b.{0,20}", re.IGNORECASE
-)
-_STATISTIC = re.compile(
-    r"\W*(mean|average|avg|median|std|st\.? ?dev\w*|sd|min|max|minimum|maximum|count|mittelwert)\W*", re.IGNORECASE
-)
-_TOTALS = "totals (--keep-totals keeps such rows)"
-_TAIL_ROWS, _SAMPLE_ROWS = 12, 200
+Statistic = Callable[[Array], Any]
+
+_TOTAL = r"((grand|sub)[- ]?)?(totals?|totale|totaal|sum|summe|somme|suma|gesamt\w*)\b.{0,20}"
+_STATISTICS: dict[str, tuple[Statistic, ...]] = {
+    _TOTAL: (np.sum, np.mean),  # a row of totals gives the mean where a sum would be senseless
+    r"mean|average|avg|mittelwert": (np.mean,),
+    r"median": (np.median,),
+    r"std|st\.? ?dev\w*|sd": (np.std, lambda values: np.std(values, ddof=1)),
+    r"min|minimum": (np.min,),
+    r"max|maximum": (np.max,),
+    r"count": (len,),
+}
+_FEWEST_ROWS = 3  # with fewer, a row is too easily the sum or mean of the others by chance
+_ROUNDED_ENTRIES = 5e-4  # how far a sum of fractions may be from that of their rounded values
 
 
-def stray_rows(
-    cells: pd.DataFrame, header: list[str] | None, decimal: str, keep_totals: bool
-) -> tuple[list[int], list[str]]:
-    """Their lines, and what to tell the user. A second table is refused."""
-    sample = cells.head(_SAMPLE_ROWS)
-    numeric = [
-        k
-        for k, column in sample.items()
-        if column.count() and (column.dtype.kind in "iuf" or column.dropna().map(looks_numeric).mean() > 0.5)
-    ]
-    if not numeric or len(cells) < 3:
-        return [], []
-    values = pd.DataFrame({k: _values(cells[k], decimal) for k in numeric}, copy=False)
-    found = {"a repeated header": [], "a note": [], _TOTALS: [] if keep_totals else _totals(cells, values)}
-    wordy = cells.index[values.isna().all(axis=1)]
-    last_numbers = values.dropna(how="all").index.difference(found[_TOTALS]).max() if len(wordy) else 0
-    for line in wordy:
-        texts = [text_of(cell) for cell in cells.loc[line] if not is_missing(cell)]
-        words = [cell for cell in cells.loc[line, numeric] if not is_missing(cell)]
+def wordy_rows(cells: pd.DataFrame, values: pd.DataFrame, header: list[str] | None) -> dict[str, list[int]]:
+    """The lines without numbers that are not rows with missing cells, by kind. A second table is refused."""
+    found: dict[str, list[int]] = {"a repeated header": [], "a note": []}
+    bare = values.isna().all(axis=1)
+    last_numbers = bare.index[~bare].max()
+    for line, row in zip(cells.index[bare], cells[bare].to_numpy(object, na_value=None), strict=True):
+        texts = [text_of(cell) for cell in row if cell is not None and not is_missing(cell)]
+        words = [cell for cell in row[values.columns] if cell is not None and not is_missing(cell)]
         if header and texts == [name for name in header if not is_missing(name)]:
             found["a repeated header"].append(line)
-        elif line > last_numbers and (words or len(texts) == 1):
+        elif any(map(is_qualified_number, words)):
+            continue
+        elif line > last_numbers and (words or row[values.columns[-1]] is None):
             found["a note"].append(line)
         elif len(words) > 1:
             raise InputError(
-                f"A second table starts at line {line}: {listed(texts)}. Keep one table to a file or sheet."
+                f"A second table starts at line {line}: {listed(texts)}. "
+                f"Keep one table to a file or sheet, or leave the line out with --skip-line {line}."
             )
-    notices = [f"Left out line {listed(lines)}, as {kind}." for kind, lines in found.items() if lines]
-    return sorted({line for lines in found.values() for line in lines}), notices
+    return found
 
 
-def _values(cells: pd.Series, decimal: str) -> pd.Series:
-    if cells.dtype.kind in "iuf":
-        return cells
-    numbers = {cell: number_in(cell, decimal) for cell in cells.dropna().unique().tolist()}
-    return cells.astype(object).map({cell: number.value for cell, number in numbers.items() if number}).astype(float)
+def totals(labels: pd.DataFrame, values: pd.DataFrame) -> list[int]:
+    """The lines that are labelled as a sum or a statistic of other rows, and are that."""
+    claims: dict[int, str] = {}
+    for _, cells in labels.items():
+        for line, text in cells[cells.str.match(rf"(?i)\W*({'|'.join(_STATISTICS)})\W*$", na=False)].items():
+            claims[line] = next((p for p in _STATISTICS if re.match(rf"(?i)\W*({p})\W*$", text)), _TOTAL)
+    if 2 * len(claims) > len(values) + len(_STATISTICS):  # a level of a category
+        claims = {}
+    plain, proven, previous = values.drop(list(claims)) if claims else values, [], 0
+    for line in sorted(claims):
+        parts = [plain] if claims[line] != _TOTAL else [plain, plain.loc[previous:line]]
+        explained = max((_explained(values.loc[line], part, _STATISTICS[claims[line]]) for part in parts), key=sum)
+        if explained and all(explained):
+            proven.append(line)
+        elif any(explained) and claims[line] == _TOTAL and line > plain.index[-1]:
+            raise _could_be_a_total(line, "is labelled a total, but only some of its cells are sums")
+        previous = line
+    rest = values.drop(proven) if proven else values
+    if len(rest) > _FEWEST_ROWS and not proven:
+        last, others = rest.iloc[-1], rest.iloc[:-1]
+        summed = _explained(last, others, (np.sum,)) if (last.dropna() != 0).all() else []
+        if sum(summed) >= max(len(summed) - 1, min(2, len(last) - 1), 1) and (all(summed) or sum(summed) > 1):
+            raise _could_be_a_total(rest.index[-1], "is the sum of the rows above")
+    return proven
 
 
-def _totals(cells: pd.DataFrame, values: pd.DataFrame) -> list[int]:
-    """Rows labelled as totals, statistics under the last row, and a last row that is the sum of the others."""
-    lines = set()
-    for _, column in cells.items():
-        if column.dtype.kind not in "iufb":
-            texts = [text for text in column.dropna().unique().tolist() if isinstance(text, str)]
-            totals = column.isin([text for text in texts if _TOTAL.fullmatch(text)])
-            labelled = totals | column.isin([text for text in texts if _STATISTIC.fullmatch(text)])
-            present = values.notna().any(axis=1)
-            at_the_end = (labelled | ~present)[::-1].cummin()[::-1] & labelled & ~column.duplicated(keep=False)
-            at_the_end &= (
-                at_the_end.sum() > 1 or not column[at_the_end].astype(str).str.contains("m[ia][nx]", case=False).any()
-            )  # a setting
-            lines |= {*cells.index[at_the_end][-_TAIL_ROWS:], *(cells.index[totals] if totals.mean() < 0.25 else ())}
-    rest = (values.drop(list(lines)) if lines else values).dropna(how="all")
-    if len(rest) > 3:
-        last, sums = rest.iloc[-1].dropna(), rest.iloc[:-1].sum()
-        larger = last.abs() > 1.5 * rest.iloc[:-1].abs().max()[last.index]
-        whole = (rest[last.index].fillna(0) % 1 == 0).all()  # other sums may have been rounded
-        summed = np.isclose(last, sums[last.index], rtol=np.where(whole, 1e-12, 5e-4), atol=0) & larger
-        if summed.sum() >= min(2, len(last)) and (summed.sum() > 1 or len(last) < values.shape[1]):
-            lines.add(rest.index[-1])
-    return sorted(lines)
+def _could_be_a_total(line: int, reason: str) -> InputError:
+    return InputError(f"Line {line} {reason}. If it is a total, add --skip-line {line}. If it is data, --keep-totals.")
+
+
+def _explained(row: pd.Series, others: pd.DataFrame, statistics: tuple[Statistic, ...]) -> list[bool]:
+    """For each number in the row, whether it is one of the statistics of its column, as far as its digits tell."""
+    results = []
+    for column, value in row.dropna().items():
+        values = others[column].to_numpy()
+        values = values[np.isfinite(values)]
+        decimals = next((count for count in range(12) if round(value, count) == value), 12)
+        whole = decimals == 0 and not (values % 1).any()
+        slack = 0.0 if whole else max(min(0.5 * 10.0**-decimals, 0.01 * abs(value)), _ROUNDED_ENTRIES * abs(value))
+        enough = len(values) >= (_FEWEST_ROWS if np.sum not in statistics else 2)
+        results.append(enough and any(abs(statistic(values) - value) <= slack for statistic in statistics))
+    return results

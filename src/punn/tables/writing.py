@@ -22,7 +22,7 @@ def with_decimal_points(texts: pd.DataFrame) -> pd.DataFrame:
         number = number_in(cell, ",") if isinstance(cell, str) else None
         return cell.replace(".", "").replace(",", ".") if number and not number.unit and "," in cell else cell
 
-    return texts.map(converted)
+    return texts.astype(object).map(converted)
 
 
 def write_csv(frame: pd.DataFrame, file: IO[str]) -> None:
