@@ -1,37 +1,23 @@
 """punn as a guest in someone else's program."""
 
 import ast
-import logging
 import multiprocessing
 import platform
+import re
 import subprocess
 import sys
-import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_info
 
 import punn
 
+ARCHITECTURE = (Path(__file__).parents[1] / "docs" / "architecture.md").read_text("utf-8")
 LAYERS = [
-    {"errors", "arrays", "text", "columns"},
-    {"kernels", "threads", "checks", "files"},
-    {"losses", "formula"},
-    {"networks", "noise", "law", "layers", "dataset"},
-    {"objective", "model", "inference"},
-    {"runs", "storage", "predicting"},
-    {"trainers", "watch"},
-    {"loop"},
-    {"training", "discovery"},
-    {"fitting"},
-    {"tables", "export"},
-    {"report"},
-    {"experiments"},
-    {"cli", "estimators"},
-]
+    re.findall(r"`(\w+)/?`", row) for row in re.findall(r"^\| (`.*?) \|", ARCHITECTURE.split("## ")[1], re.MULTILINE)
+][::-1]
 
 
 def formula(_=None):
@@ -51,21 +37,33 @@ def test_from_several_threads():
         assert set(pool.map(formula, range(4))) == {"x0**3 + 9/x1"}
 
 
+GLOBAL_SETTINGS = """
+import logging, sys, warnings
+import numba, numpy as np, pandas, scipy.linalg, scipy.special, scipy.stats, sklearn.base
+from threadpoolctl import threadpool_info
+
+def state():
+    threads = {each["filepath"]: each["num_threads"] for each in threadpool_info()}
+    settings = np.geterr(), np.get_printoptions(), sys.getrecursionlimit(), list(logging.root.handlers)
+    return np.random.get_state()[1].tobytes(), settings, list(warnings.filters), threads
+
+before = state()
+import punn
+X = np.random.default_rng(0).uniform(1, 3, (3000, 2))
+punn.ProductUnitRegressor(n_jobs=2).fit(X, X[:, 0] ** 3 + 9 / X[:, 1])
+punn.MLPRegressor(2, epochs=5).fit(X, X[:, 0])
+assert state() == before
+"""
+
+
 def test_no_global_setting_changes():
-    def state():
-        legacy = np.random.get_state()[1].tobytes()  # noqa: NPY002
-        return legacy, np.geterr(), list(warnings.filters), list(logging.root.handlers), threadpool_info()
-
-    formula()
-    before = state()
-    formula()
-    punn.MLPRegressor(2, epochs=5).fit(np.eye(9), np.arange(9))
-    assert state() == before
+    subprocess.run([sys.executable, "-c", GLOBAL_SETTINGS], check=True)
 
 
-def test_imports_point_down():
+def test_imports_point_down_the_layers_of_the_architecture_page():
     height = {name: level for level, names in enumerate(LAYERS) for name in names}
     source = Path(punn.__file__).parent
+    assert {path.stem for path in source.glob("[a-z]*")} - {"py"} == set(height)
     for path in set(source.rglob("*.py")) - set(source.glob("__*.py")):
         own = path.relative_to(source).parts[0].removesuffix(".py")
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):

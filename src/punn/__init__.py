@@ -7,13 +7,13 @@ if TYPE_CHECKING:
     from typing import Any
 
     from punn import trainers
+    from punn.data.tables import read_table
     from punn.errors import FitWarning, InputError
     from punn.estimators import MLPClassifier, MLPRegressor, ProductUnitClassifier, ProductUnitRegressor, load, save
-    from punn.experiments.comparing import compare
-    from punn.losses import Loss
+    from punn.experiments.compare import compare
+    from punn.fitting.train import train
     from punn.networks import DeepProductNetwork, ProductNetwork, SumNetwork
-    from punn.tables import read_table
-    from punn.training import train
+    from punn.training.losses import Loss
 
 __version__ = "0.1.0"
 
@@ -38,13 +38,13 @@ __all__ = [
 
 # Names load on first use, since Numba, pandas and scikit-learn each take a while to import.
 _HOMES = {
+    "data.tables": ("read_table",),
     "errors": ("FitWarning", "InputError"),
     "estimators": ("MLPClassifier", "MLPRegressor", "ProductUnitClassifier", "ProductUnitRegressor", "load", "save"),
-    "experiments.comparing": ("compare",),
-    "losses": ("Loss",),
+    "experiments.compare": ("compare",),
+    "fitting.train": ("train",),
     "networks": ("DeepProductNetwork", "ProductNetwork", "SumNetwork"),
-    "tables": ("read_table",),
-    "training": ("train",),
+    "training.losses": ("Loss",),
 }
 
 

@@ -44,8 +44,8 @@ def compare(
     date_format: options.DateFormat = None,
 ) -> None:
     """Try trainers against each other, from the same rows and starting weights."""
-    from punn.experiments.comparing import carry_out, sources_of
-    from punn.experiments.comparison import Execution
+    from punn.experiments.compare import carry_out, sources_of
+    from punn.experiments.results import Execution
 
     reading = {
         "encoding": encoding,

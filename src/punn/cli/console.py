@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from punn.text import printable
+from punn.report.text import printable
 
 
 def show(text: str, stream: TextIO | None = None) -> None:

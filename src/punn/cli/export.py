@@ -6,9 +6,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from punn.cli import options
 from punn.cli.console import notify
+from punn.data.files import check_destinations, write_atomically
 from punn.errors import InputError
-from punn.files import check_destinations, write_atomically
 
 _LANGUAGES = {".c": "c", ".h": "c", ".m": "matlab", ".tex": "latex", ".onnx": "onnx", ".xlsx": "xlsx"}
 
@@ -20,19 +21,21 @@ def export(
     ] = None,
     out: Annotated[Path | None, Option(help="Write to this file, not to standard output.")] = None,
     data: Annotated[Path | None, Option(help="A table whose rows go in an .xlsx workbook.")] = None,
+    candidate: options.Candidate = None,
 ) -> None:
     """Write a model in another language, or as a workbook with live formulas."""
     from punn.export import excel, export, is_workbook
-    from punn.storage import read_model
+    from punn.model.storage import read_model
 
     check_destinations([out], [model, *filter(None, [data])])
     to, fitted = to or _LANGUAGES.get(out.suffix.lower() if out else "", "python"), read_model(model)
+    fitted = fitted if candidate is None else fitted.with_candidate(candidate)
     content: str | bytes
     if data is None:
         content = export(fitted, to, out)
     elif is_workbook(to, out):
+        from punn.data.tables import ReadOptions, Table
         from punn.export.workbook import of_table
-        from punn.tables import ReadOptions, Table
 
         content = of_table(fitted, Table.read(data, ReadOptions(keep_totals=True), fitted.used))
     else:

@@ -1,6 +1,7 @@
 """`punn fit`."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,12 +9,12 @@ from typer import Argument, Exit, Option
 
 from punn.cli import options
 from punn.cli.console import notify, progress, show
+from punn.data.files import check_destinations, write_atomically
 from punn.errors import InputError
-from punn.files import check_destinations, write_atomically
-from punn.text import printable
+from punn.report.text import printable
 
 if TYPE_CHECKING:
-    from punn.model import Model
+    from punn.model.model import Model
 
 Names = list[str] | None
 
@@ -39,7 +40,7 @@ def fit(
     unit: Annotated[Names, Option(metavar="COLUMN=UNIT", help="Keep the formula dimensionally sound.")] = None,
     loss: Annotated[str, Option(help="auto, squared, log, huber or log-huber.")] = "auto",
     huber_delta: Annotated[float | None, Option(help="Where Huber's loss turns linear.")] = None,
-    candidate: Annotated[int | None, Option(metavar="TERMS", help="Take the listed formula of this size.")] = None,
+    candidate: options.Candidate = None,
     plain: Annotated[bool, Option("--plain", help="Only sums of power laws: no ratios, roots or functions.")] = False,
     effort: Annotated[float, Option(help="Multiplies the work of the search.")] = 1.0,
     network: Annotated[str, Option(help="product (a formula) or mlp (an ordinary network).")] = "product",
@@ -65,12 +66,14 @@ def fit(
     check_destinations([out, report], [file])
     workbook = out is not None and out.suffix.lower() == ".xlsx"
     with progress("Reading", file) as tell:
-        from punn import fitting
+        from punn.data.tables import ReadOptions, Table
+        from punn.data.tables.selecting import Roles, select
+        from punn.fitting.fit import fit
+        from punn.fitting.settings import Settings
+        from punn.formula.parsing import columns_in
         from punn.report import terminal
-        from punn.tables import ReadOptions, Table
-        from punn.tables.selecting import Roles, select
 
-        settings = fitting.Settings(
+        settings = Settings(
             network=network,
             trainer=trainer,
             effort=effort,
@@ -90,7 +93,8 @@ def fit(
             **_size(network, hidden),
         )
         settings.check(classify)
-        roles = Roles(target or (), inputs or (), ignore or (), categorical or (), weights, sigma, classify, form)
+        picks = None if form is None else partial(columns_in, form)
+        roles = Roles(target or (), inputs or (), ignore or (), categorical or (), weights, sigma, classify, picks)
         reading = ReadOptions(
             encoding, separator, decimal, header_row, sheet, keep_totals, skip_lines or (), comment, date_format
         )
@@ -103,12 +107,12 @@ def fit(
         else:
             del table  # a large one takes more memory than the fit
         tell("Fitting")
-        model = fitting.fit(data, settings, tell)
+        model = fit(data, settings, tell)
     notify(*(f"Note: {warning}" for warning in model.warnings))
     if out and workbook:
         write_atomically(_spared(out, model), of_table(model, table))
     elif out:
-        from punn.storage import write_model
+        from punn.model.storage import write_model
 
         write_model(model, _spared(out, model))
     show(json.dumps(terminal.record(model), indent=2) if as_json else terminal.summary(model))
@@ -116,10 +120,9 @@ def fit(
         notify("Interrupted" + (", so no report was written." if report else "."))
         raise Exit(130)
     if report:
-        from punn.report.evidence import Evidence
         from punn.report.page import page
 
-        write_atomically(report, page(Evidence.of_dataset(model, data), printable(file.name)))
+        write_atomically(report, page(model, data, printable(file.name)))
 
 
 def _spared(path: Path, model: "Model") -> Path:

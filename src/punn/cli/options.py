@@ -18,6 +18,7 @@ KeepTotals = Annotated[bool, Option("--keep-totals", help="Rows that look like t
 Targets = Annotated[
     list[str] | None, Option("--target", help="The column to predict; repeat for several. [default: the last]")
 ]
+Candidate = Annotated[int | None, Option(metavar="TERMS", help="Take the listed formula of this size.")]
 Seed = Annotated[int, Option(min=0, help="One seed gives one result.")]
 Jobs = Annotated[int, Option(help="Cores to use; -1 is all.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")]

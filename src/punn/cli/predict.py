@@ -8,8 +8,8 @@ from typer import Argument, Option
 
 from punn.cli import options
 from punn.cli.console import notify, progress
+from punn.data.files import check_destinations
 from punn.errors import InputError
-from punn.files import check_destinations
 
 
 def predict(
@@ -17,6 +17,7 @@ def predict(
     file: Annotated[Path, Argument(help="A table with the model's input columns; - for standard input.")],
     out: Annotated[Path | None, Option(help="Write to this file, not to standard output.")] = None,
     interval: Annotated[bool, Option("--interval", help="Add the bounds of a 95% prediction interval.")] = False,
+    candidate: options.Candidate = None,
     encoding: options.Encoding = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
@@ -31,12 +32,13 @@ def predict(
     if out and out.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet"):
         raise InputError(f"predict writes CSV, so {out} would not open. Give it the ending .csv.")
     with progress("Predicting", file):
-        from punn.storage import read_model
-        from punn.tables import ReadOptions, Table
-        from punn.tables.predicting import with_predictions
-        from punn.tables.writing import save_csv, write_csv
+        from punn.data.tables import ReadOptions, Table
+        from punn.data.tables.writing import save_csv, write_csv
+        from punn.model.storage import read_model
+        from punn.model.tables import with_predictions
 
         fitted = read_model(model)
+        fitted = fitted if candidate is None else fitted.with_candidate(candidate)
         reading = ReadOptions(
             encoding, separator, decimal, header_row, sheet, True, skip_lines or (), comment, date_format
         )

@@ -28,9 +28,9 @@ def reproduce(
         raise unknown("paper", paper, _PAPERS)
     if data and not data.is_dir():
         raise InputError(f"{data} is not a folder.")
-    from punn.experiments import product_units, spectral
-    from punn.experiments.comparison import Comparison, Execution
     from punn.experiments.document import as_text
+    from punn.experiments.papers import product_units, spectral
+    from punn.experiments.results import Comparison, Execution
 
     if paper == "spectral":
         try:

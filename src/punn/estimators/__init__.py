@@ -1,11 +1,11 @@
 """scikit-learn estimators: thin fronts over `punn.fitting.fit`."""
 
+from punn.data.files import PathLike
 from punn.errors import InputError
 from punn.estimators.base import Estimator
 from punn.estimators.mlp import MLPClassifier, MLPRegressor
 from punn.estimators.product import ProductUnitClassifier, ProductUnitRegressor
-from punn.files import PathLike
-from punn.storage import read_model, write_model
+from punn.model.storage import read_model, write_model
 
 __all__ = ["MLPClassifier", "MLPRegressor", "ProductUnitClassifier", "ProductUnitRegressor", "load", "save"]
 

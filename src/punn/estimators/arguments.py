@@ -9,11 +9,12 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from punn.arrays import Array
-from punn.dataset import RowNames, as_pandas
+from punn.data.checks import finite_matrix
+from punn.data.dataset import Dataset, RowNames, as_pandas
 from punn.errors import InputError
-from punn.model import Model
-from punn.predicting import matched
+from punn.kernels.blocks import Array
+from punn.model.model import Model
+from punn.model.predicting import matched
 
 
 def named_inputs(estimator: BaseEstimator, X: Any) -> pd.DataFrame:
@@ -51,6 +52,19 @@ def model_inputs(estimator: BaseEstimator, model: Model, X: Any) -> tuple[Array,
     frame = named_for(estimator, model, X)
     matrix, notices = matched(model, frame)
     return matrix, RowNames.of(frame), notices
+
+
+def labelled_rows(estimator: BaseEstimator, model: Model, X: Any, y: Any) -> Dataset:
+    """Rows with their measured targets, as the model's columns and classes."""
+    matrix, rows, _ = model_inputs(estimator, model, X)
+    if model.classes:
+        places = {label: place for place, label in enumerate(model.classes)}
+        if strange := [label for label in np.ravel(y).tolist() if label not in places]:
+            raise InputError(f"The model has no class {strange[0]!r}.")
+        y = np.eye(len(places))[[places[label] for label in np.ravel(y).tolist()]]
+    Y = finite_matrix("y", y, len(model.classes or model.targets), len(matrix))
+    rows = RowNames(np.arange(len(Y))) if rows.labels is None else rows
+    return Dataset(matrix, model.columns, Y, model.targets, model.classes, np.ones(len(Y)), rows)
 
 
 def named_for(estimator: BaseEstimator, model: Model, X: Any) -> pd.DataFrame:

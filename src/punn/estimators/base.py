@@ -1,7 +1,6 @@
 """What the four estimators share."""
 
 import warnings
-from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -11,15 +10,16 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, Regre
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_consistent_length, check_random_state
 
-from punn.arrays import Array
-from punn.dataset import RowNames, as_pandas, dataset_of
+from punn.data.dataset import as_pandas, dataset_of
+from punn.data.files import PathLike, write_atomically
 from punn.errors import FitWarning, InputError, RangeWarning
-from punn.estimators.arguments import model_inputs, named_for, named_inputs, named_targets, target_values
-from punn.files import PathLike, write_atomically
-from punn.fitting import Settings, fit
-from punn.model import Model, Signature
-from punn.predicting import checked_outputs
-from punn.threads import thread_count
+from punn.estimators.arguments import labelled_rows, model_inputs, named_for, named_inputs, named_targets, target_values
+from punn.fitting.fit import fit
+from punn.fitting.settings import Settings
+from punn.kernels.blocks import Array
+from punn.kernels.threads import thread_count
+from punn.model.model import Model, Signature
+from punn.model.predicting import checked_outputs
 
 
 class Estimator(BaseEstimator):
@@ -55,10 +55,9 @@ class Estimator(BaseEstimator):
         seed = options.pop("random_state")
         seed = int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31) if seed else 0)
         data = dataset_of(inputs, named_targets(y, values), weights, classify=classify, error_bars=error_bars)
-        model = fit(data, Settings(network=self._network, seed=seed, **options))
         signature = Signature(tuple(inputs.columns), hasattr(self, "feature_names_in_"), values.ndim == 2, data.width)
-        self.model_: Model = replace(model, signature=signature)
-        for text in model.warnings:
+        self.model_: Model = fit(data, Settings(network=self._network, seed=seed, **options), signature=signature)
+        for text in self.model_.warnings:
             warnings.warn(text, FitWarning, stacklevel=3)
         return values
 
@@ -110,7 +109,7 @@ class Estimator(BaseEstimator):
         """One self-contained HTML page about the fit, drawn from these rows."""
         from punn.report.page import page
 
-        html = page(self._evidence(X, y))
+        html = page(self.fitted(), labelled_rows(self, self.fitted(), X, y))
         if path is not None:
             write_atomically(path, html)
         return html
@@ -123,13 +122,8 @@ class Estimator(BaseEstimator):
         """
         from punn.report.plots import plot
 
-        return plot(kind, self._evidence(X, y), ax, **options)
-
-    def _evidence(self, X: Any, y: ArrayLike | None) -> Any:
-        from punn.report.evidence import Evidence
-
-        matrix, rows, _ = (None, RowNames(None), []) if X is None else model_inputs(self, self.fitted(), X)
-        return Evidence.of(self.fitted(), matrix, y, rows.labels)
+        rows = None if X is None or y is None else labelled_rows(self, self.fitted(), X, y)
+        return plot(kind, self.fitted(), rows, ax, **options)
 
 
 class Regressor(MultiOutputMixin, RegressorMixin, Estimator):

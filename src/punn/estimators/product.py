@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from punn.arrays import Array
-from punn.checks import precisions, row_weights
+from punn.data.checks import checked_precisions, precisions_of
 from punn.errors import InputError
 from punn.estimators.base import Classifier, Estimator, Regressor
 from punn.formula.printing import PythonPrinter
-from punn.predicting import intervals
+from punn.kernels.blocks import Array
+from punn.model.predicting import intervals
 from punn.trainers import Trainer
 
 
@@ -60,7 +60,7 @@ class _Formulas(Estimator):
 def _weights(sample_weight: ArrayLike | None, sigma: ArrayLike | None) -> ArrayLike | None:
     if sigma is not None and sample_weight is not None:
         raise InputError("Give sample_weight or sigma, not both.")
-    return sample_weight if sigma is None else precisions(sigma)
+    return sample_weight if sigma is None else precisions_of(sigma)
 
 
 class ProductUnitRegressor(Regressor, _Formulas):
@@ -135,15 +135,19 @@ class ProductUnitRegressor(Regressor, _Formulas):
         """
         matrix, outputs = self._outputs(X)
         given = _weights(sample_weight, sigma)
-        weights = None if given is None else row_weights(given, len(matrix))
+        weights = None if given is None else checked_precisions(given, len(matrix))
         low, high = intervals(self.model_, matrix, outputs, level, weights, error_bars=sigma is not None)
         return self._shaped(low), self._shaped(high)
 
     @property
     def candidates_(self) -> pd.DataFrame:
         """The best formula of each size, with its validation error. A form has none."""
-        frame = self._by_output([[asdict(each) for each in law.candidates] for law in self.fitted().laws], "terms")
+        frame = self._by_output([[each.facts for each in law.candidates] for law in self.fitted().laws], "terms")
         return frame.rename_axis([*frame.index.names[:-1], None])
+
+    def with_candidate(self, terms: int) -> Self:
+        """A fitted copy that uses the formula in `candidates_` with this many terms. Nothing is searched again."""
+        return self.from_model(self.fitted().with_candidate(terms))
 
     @property
     def outliers_(self) -> Array:

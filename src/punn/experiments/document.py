@@ -10,10 +10,10 @@ from typing import Any
 import pandas as pd
 
 from punn import __version__
+from punn.data.files import write_atomically
+from punn.data.tables.writing import save_csv
 from punn.export.latex import escaped
-from punn.files import write_atomically
-from punn.tables.writing import save_csv
-from punn.text import aligned, figure, printable
+from punn.report.text import aligned, figure, printable
 
 Draw = Callable[[Any], object]
 

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
+from punn.data.files import write_atomically
 from punn.errors import InputError
 from punn.experiments.study import Key, Record, Study
-from punn.files import write_atomically
 
 _STUDY, _JOURNAL = "study.json", "journal.jsonl"
 

@@ -3,22 +3,21 @@
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from punn import checks
-from punn.dataset import Dataset
+from punn.data import checks
+from punn.data.dataset import Dataset
 from punn.errors import InputError, unknown
 from punn.experiments.problems import PAPER_PROBLEMS, Problem, Shuffled
 from punn.experiments.study import Study, Trial
-from punn.fitting.bench import numeric_features
-from punn.formula.evaluation import Evaluator
+from punn.fitting.network_fitter import numeric_features
+from punn.fitting.train import checked_budget
 from punn.networks import DeepProductNetwork, Network, ProductNetwork, SumNetwork
 from punn.trainers import Trainer, resolve
-from punn.training import checked_budget
 
 TrainerSpec = str | Trainer | Mapping[str, Any]
 MAX_RUNS = 1_000_000
@@ -30,8 +29,8 @@ _NETWORK = re.compile(r"(product|deep|mlp)(?::(\d{1,7}(?:-\d{1,7})*))?(?::(\w+))
 class Plan:
     """The arguments of `punn.compare`, apart from the data."""
 
-    trainers: Sequence[TrainerSpec] | Mapping[str, TrainerSpec] = ("pso", "ga", "leapfrog", "lm")
-    networks: Sequence[str | Network] = ()
+    trainers: Any = ("pso", "ga", "leapfrog", "lm")  # each a TrainerSpec, in a list or by label
+    networks: Any = ()  # each a name or a Network
     runs: int = 30
     seed: int = 0
     epochs: int | None = None
@@ -40,6 +39,11 @@ class Plan:
     goals: Sequence[float] = ()
     test_share: float = 0.25
     solve_outputs: bool | None = None
+
+    def changed(self, changes: Mapping[str, Any]) -> "Plan":
+        for name in changes.keys() - self.__dataclass_fields__.keys():
+            raise unknown("setting", name, self.__dataclass_fields__)
+        return replace(self, **changes)
 
     def study(self, sources: Mapping[str, Dataset | None]) -> Study:
         """`sources` maps each name to a table, or to None for one of the papers' problems."""
@@ -77,11 +81,8 @@ class Plan:
             raise unknown("file or problem", name, PAPER_PROBLEMS)
         if data is None and not self.networks:
             return [PAPER_PROBLEMS[name]]
-        if data is None:
-            X, Y = PAPER_PROBLEMS[name].source.split(0, 0)[:2]
-        else:
-            features = numeric_features(data, every_level=False)
-            X, Y = Evaluator(features, data.columns)(data.X).T, data.Y
+        rows = PAPER_PROBLEMS[name].source.split(0, 0)[0] if data is None else data
+        X, Y = rows.X if data is None else numeric_features(data, every_level=False)[1], rows.Y
         problems, specs = (
             [],
             [self.networks] if isinstance(self.networks, str | Network) else self.networks or ["product"],
@@ -142,43 +143,32 @@ class TableEntry(msgspec.Struct, forbid_unknown_fields=True):
     read: dict[str, Any] = {}
 
 
-class StudyFile(msgspec.Struct, forbid_unknown_fields=True):
-    problems: list[str | TableEntry]
-    trainers: Sequence[str | dict[str, Any]] = Plan.trainers  # type: ignore[assignment]
-    networks: list[str] = []
-    runs: int = Plan.runs
-    seed: int = Plan.seed
-    epochs: int | None = None
-    evaluations: int | None = None
-    seconds: float | None = None
-    goals: list[float] = []
-    test_share: float = Plan.test_share
-    solve_outputs: bool | None = None
-
-
 def read_study(path: Path) -> tuple[Plan, dict[str, Dataset | None]]:
     """Files are found relative to the study's own."""
     try:
-        content = msgspec.structs.asdict(msgspec.convert(tomllib.loads(path.read_text("utf-8-sig")), StudyFile))
+        content = tomllib.loads(path.read_text("utf-8-sig"))
+        entries = msgspec.convert(content.pop("problems", []), list[str | TableEntry])
+        plan = msgspec.convert(asdict(Plan().changed(content)), Plan)
+        msgspec.convert([plan.trainers, plan.networks], tuple[list[str | dict[str, Any]], list[str]])
     except (ValueError, msgspec.ValidationError, RecursionError) as error:
-        raise InputError(f"{path} is not a valid study: {error}.") from None
+        raise InputError(f"{path} is not a valid study: {str(error).rstrip('.')}.") from None
     sources: dict[str, Dataset | None] = {}
-    for entry in content.pop("problems"):
+    for entry in entries:
         table = None if entry in list(PAPER_PROBLEMS) else TableEntry(entry) if isinstance(entry, str) else entry
-        name = entry if table is None else table.name or Path(table.file).stem
+        name = str(entry) if table is None else table.name or Path(table.file).stem
         if name in sources:
             raise InputError(f"Two problems are called {name!r}. Give one a name of its own.")
         sources[name] = (
             read_dataset(path.parent / table.file, table.target, table.ignore, table.read) if table else None
         )
-    return Plan(**content), sources
+    return plan, sources
 
 
 def read_dataset(
     path: Path, targets: str | Sequence[str] = (), ignored: Sequence[str] = (), reading: Mapping[str, Any] = {}
 ) -> Dataset:
-    from punn.tables import ReadOptions, Table
-    from punn.tables.selecting import Roles, select
+    from punn.data.tables import ReadOptions, Table
+    from punn.data.tables.selecting import Roles, select
 
     known = list(ReadOptions.__dataclass_fields__)
     for name in reading.keys() - set(known):

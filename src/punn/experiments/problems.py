@@ -3,20 +3,18 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
-from punn.arrays import Array
+from punn.data import splits
+from punn.data.dataset import Dataset
+from punn.data.splits import Scaling
+from punn.kernels.blocks import Array
 from punn.networks import Network, ProductNetwork, SumNetwork
-from punn.runs import generator
+from punn.training.runs import generator
 
-
-class Split(NamedTuple):
-    X: Array
-    Y: Array
-    X_test: Array
-    Y_test: Array
+Parts = tuple[Dataset, Dataset]  # the rows to train on, and those to test on
 
 
 class Source(Protocol):
@@ -28,7 +26,11 @@ class Source(Protocol):
     def identity(self) -> str:
         """Text that differs whenever the rows do."""
 
-    def split(self, seed: int, run: int) -> Split: ...
+    def split(self, seed: int, run: int) -> Parts: ...
+
+
+def parts_of(X: Array, Y: Array, X_test: Array, Y_test: Array) -> Parts:
+    return Dataset.of_arrays(X, Y), Dataset.of_arrays(X_test, Y_test)
 
 
 def quadratic(z: Array) -> Array:
@@ -65,11 +67,11 @@ class Sampled:
     def identity(self) -> str:
         return f"{self.function.__name__} {self.inputs} {self.rows} {self.reach}"
 
-    def split(self, seed: int, run: int) -> Split:
+    def split(self, seed: int, run: int) -> Parts:
         X, X_test = generator(seed, run, 1).uniform(-1, 1, (2, self.rows, self.inputs))
         if self.reach:
             X_test = np.sign(X_test) + X_test * (self.reach - 1)
-        return Split(X, self.function(X), X_test, self.function(X_test))
+        return parts_of(X, self.function(X), X_test, self.function(X_test))
 
 
 def _digest(*arrays: Array) -> str:
@@ -78,14 +80,14 @@ def _digest(*arrays: Array) -> str:
 
 @dataclass(frozen=True)
 class Fixed:
-    rows: Split
+    rows: Parts
     varies = False
 
     @property
     def identity(self) -> str:
-        return _digest(*self.rows)
+        return _digest(*(array for part in self.rows for array in (part.X, part.Y)))
 
-    def split(self, seed: int, run: int) -> Split:
+    def split(self, seed: int, run: int) -> Parts:
         return self.rows
 
 
@@ -107,18 +109,12 @@ class Shuffled:
     def identity(self) -> str:
         return f"{_digest(self.X, self.Y)} {self.test_share} {self.centred}"
 
-    def split(self, seed: int, run: int) -> Split:
-        order = generator(seed, run, 1).permutation(len(self.X))
-        test, train = np.split(order, [min(max(1, round(self.test_share * len(order))), len(order) - 2)])
-        X, Y = _scaled(self.X, train, self.centred), _scaled(self.Y, train, True)
-        return Split(X[train], Y[train], X[test], Y[test])
-
-
-def _scaled(values: Array, rows: Array, centred: bool) -> Array:
-    sizes = np.abs(values[rows]).mean(axis=0)
-    values = values / np.where(sizes > 0, sizes, 1.0)
-    spreads = values[rows].std(axis=0)
-    return (values - values[rows].mean(axis=0)) / np.where(spreads > 0, spreads, 1.0) if centred else values
+    def split(self, seed: int, run: int) -> Parts:
+        rows = len(self.X)
+        parts = splits.at_random(rows, min(max(1, round(self.test_share * rows)), rows - 2), generator(seed, run, 1))
+        inputs = (Scaling.standard if self.centred else Scaling.by_size)(self.X[parts[0]])
+        targets = Scaling.standard(self.Y[parts[0]])
+        return parts_of(*(each for part in parts for each in (inputs(self.X[part]), targets(self.Y[part]))))
 
 
 @dataclass(frozen=True)
@@ -137,7 +133,7 @@ class Problem:
 
 def sine_rows() -> Fixed:
     x, between = np.linspace(-np.pi, np.pi, 20)[:, None], np.linspace(-np.pi, np.pi, 200)[:, None]
-    return Fixed(Split(x, sine(x), between, sine(between)))
+    return Fixed(parts_of(x, sine(x), between, sine(between)))
 
 
 _LEVELS = (0.1, 0.01, 0.001, 0.0001)

@@ -3,89 +3,71 @@
 import os
 import threading
 import time
-from collections import deque
+import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, Future
-from queue import SimpleQueue
+from concurrent.futures import BrokenExecutor, CancelledError
+from contextlib import suppress
+from dataclasses import replace
 
 from punn.errors import InputError
 from punn.experiments.journal import Journal
 from punn.experiments.study import Record, Study
-from punn.threads import thread_count
+from punn.kernels.threads import thread_count
 
 Pieces = list[tuple[int, list[int]]]
 Progress = Callable[[int, int], object]
 
 _CONNECT_SECONDS = 10
+_WORTH_WORKERS = 2.0  # seconds of work, which is about twice what they take to start
 
 
 def run_study(
     journal: Journal, n_jobs: int | None = -1, scheduler: str | None = None, progress: Progress | None = None
 ) -> list[Record]:
     study = journal.study
-    pieces = study.pieces(journal.records)
-    for records in _on_cluster(study, pieces, scheduler) if scheduler else _here(study, pieces, thread_count(n_jobs)):
+    for records in (
+        _on_cluster(study, study.pieces(journal.records), scheduler) if scheduler else _here(journal, n_jobs)
+    ):
         journal.add(records)
         if progress:
             progress(len(journal.records), len(study.trials) * study.runs)
     return journal.in_order()
 
 
-def _here(study: Study, pieces: Pieces, cores: int) -> Iterator[list[Record]]:
-    """This process works from the front of the list while the other cores' processes work from its back."""
-    waiting, finished = deque(pieces), SimpleQueue[Future[list[Record]]]()
-    if cores == 1 or len(pieces) < 2:
-        yield from (study.perform(*piece) for piece in pieces)
-        return
-    from joblib.externals.loky import ProcessPoolExecutor
-
-    pool = ProcessPoolExecutor(cores - 1, initializer=_start_worker, initargs=(study, os.getpid()))
-    out: dict[Future[list[Record]], tuple[int, list[int]]] = {}
-    lock = threading.RLock()
-
-    def feed(done: Future[list[Record]] | None = None) -> None:
-        with lock:
-            if done is not None:
-                finished.put(done)
-            if waiting and (done is None or not (done.cancelled() or done.exception())):
-                piece = waiting.pop()
-                future = pool.submit(_perform, *piece)
-                out[future] = piece
-                future.add_done_callback(feed)
-
-    def collect() -> list[Record]:
-        future = finished.get()
-        piece = out.pop(future)
-        return study.perform(*piece) if future.exception() else future.result()  # a lost worker loses no run
-
-    try:
-        for _ in range(min(2 * (cores - 1), len(pieces) // 2)):
-            feed()
-        while waiting or out:
-            with lock:
-                piece = waiting.popleft() if waiting and finished.empty() else None
-            yield study.perform(*piece) if piece else collect()
-    finally:
-        with lock:
-            waiting.clear()
-        pool.shutdown(kill_workers=True)
+def _here(journal: Journal, n_jobs: int | None) -> Iterator[list[Record]]:
+    """In this process, until what is left looks long enough for workers. If one is lost, here again."""
+    study, cores, spent = journal.study, thread_count(n_jobs), 0.0
+    pieces = study.pieces(journal.records)
+    for done, piece in enumerate(pieces, 1):
+        yield (records := study.perform(*piece))
+        spent += sum(record["seconds"] or 0.0 for record in records)
+        if cores > 1 and len(pieces) - done > 1 and spent / done * (len(pieces) - done) > _WORTH_WORKERS:
+            with suppress(BrokenExecutor):
+                yield from _in_workers(study, pieces[done:], cores)
+            yield from (study.perform(*piece) for piece in study.pieces(journal.records))
+            return
 
 
-_worker_study: list[Study] = []
+def _in_workers(study: Study, pieces: Pieces, cores: int) -> Iterator[list[Record]]:
+    from joblib import Parallel, delayed
+
+    alone = [replace(study, trials=[trial]) for trial in study.trials]  # so that a task carries only its own table
+    options = {"max_nbytes": None, "initializer": _exit_with_parent, "initargs": (os.getpid(),)}
+    parallel = Parallel(cores, backend="loky", return_as="generator_unordered", **options)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".* tasks ", UserWarning)  # about those that Ctrl-C cancels
+        yield from parallel(delayed(alone[place].perform)(0, runs) for place, runs in pieces)
 
 
-def _start_worker(study: Study, parent: int) -> None:
-    def exit_with_parent() -> None:
+def _exit_with_parent(parent: int) -> None:
+    """A worker would outlive a killed study by five minutes."""
+
+    def watch() -> None:
         while os.getppid() == parent:
             time.sleep(0.5)
         os._exit(1)
 
-    _worker_study.append(study)
-    threading.Thread(target=exit_with_parent, daemon=True).start()
-
-
-def _perform(place: int, runs: list[int]) -> list[Record]:
-    return _worker_study[0].perform(place, runs)
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _on_cluster(study: Study, pieces: Pieces, address: str) -> Iterator[list[Record]]:

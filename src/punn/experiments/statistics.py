@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from punn.arrays import Array
 from punn.errors import listed
+from punn.kernels.blocks import Array
 
 SIGNIFICANCE = 0.05
 

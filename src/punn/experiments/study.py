@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from punn.arrays import Array
 from punn.experiments.problems import Problem
-from punn.loop import Result
+from punn.fitting.train import train
+from punn.kernels.blocks import Array
 from punn.trainers import Trainer
-from punn.training import train
+from punn.training.loop import Result
 
 Record = dict[str, Any]  # one finished run: a row of runs.csv, its curve, and perhaps its weights
 Key = tuple[str, str, int]  # problem, trainer, run
@@ -93,7 +93,8 @@ class Study:
         ]
 
     def _train(self, trial: Trial, runs: list[int]) -> list[Result]:
-        problem, (X, Y, *test) = trial.problem, trial.problem.source.split(self.seed, runs[0])
+        problem = trial.problem
+        (X, Y), test = ((part.X, part.Y) for part in problem.source.split(self.seed, runs[0]))
         options = {"goal": problem.stop_at, "loss_scale": problem.loss_scale, "test": test, **trial.options}
         if trial.selects_on_test:
             options |= {"validation": test, "patience": np.inf}

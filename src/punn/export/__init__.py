@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from punn.data.files import PathLike
 from punn.errors import InputError, unknown
-from punn.files import PathLike
-from punn.model import Model
+from punn.model.model import Model
 
 LANGUAGES = ("python", "c", "excel", "xlsx", "latex", "matlab", "onnx")
 

@@ -6,7 +6,7 @@ from punn.export.source import description, helpers_for, used_columns
 from punn.formula.expression import Expr
 from punn.formula.functions import spelling
 from punn.formula.printing import ATOM, Piece, Printer, identifiers
-from punn.model import Model
+from punn.model.model import Model
 
 _HELPERS = {
     "sign": "static double sign(double x) { return x > 0 ? 1 : x < 0 ? -1 : x; }",

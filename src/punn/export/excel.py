@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from datetime import date
 
-from punn.columns import Column
+from punn.data.columns import Column
+from punn.data.times import MIDNIGHT
 from punn.errors import InputError, listed
 from punn.export.source import level_number, used_columns, with_limits
 from punn.formula.expression import Expr
 from punn.formula.functions import spelling
 from punn.formula.printing import ATOM, Piece, Printer
-from punn.model import Model
-from punn.times import MIDNIGHT
+from punn.model.model import Model
 
 _MAX_LENGTH, _MAX_COLUMNS, _MAX_TEXT = 8192, 16384, 255
 _INFINITY, _LARGEST_LOG = "1E+150", 709  # the stand-in leaves room to be squared

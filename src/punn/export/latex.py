@@ -10,7 +10,7 @@ from itertools import groupby
 from punn.formula.expression import Expr, simple_fraction
 from punn.formula.functions import spelling
 from punn.formula.printing import ATOM, POWER, PRODUCT, Piece, Printer
-from punn.model import Model
+from punn.model.model import Model
 
 _GREEK_NAMES = """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon
     phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"""

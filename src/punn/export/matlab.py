@@ -6,7 +6,7 @@ from punn.export.source import description, helpers_for, level_number, used_colu
 from punn.formula.expression import Expr
 from punn.formula.functions import FUNCTIONS, spelling
 from punn.formula.printing import ATOM, Piece, Printer, identifiers
-from punn.model import Model
+from punn.model.model import Model
 
 _HELPERS = {
     "within": """function x = within(x, low, high)

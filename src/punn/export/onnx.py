@@ -11,8 +11,8 @@ import numpy as np
 from punn.errors import InputError
 from punn.export.source import used_columns
 from punn.formula.expression import HALF, ONE, Expr, add, call, leaf, mul, negative, number, power
-from punn.layers import Layer
-from punn.model import Model
+from punn.model.layers import Layer
+from punn.model.model import Model
 
 try:
     from onnx import TensorProto, helper, numpy_helper

@@ -4,7 +4,7 @@ from punn.export.source import description, helpers_for, level_number, used_colu
 from punn.formula.expression import Expr
 from punn.formula.functions import spelling
 from punn.formula.printing import ATOM, PYTHON_WORDS, Piece, PythonPrinter
-from punn.model import Model
+from punn.model.model import Model
 
 _HELPERS = {
     "sign": "def sign(x):\n    return 1.0 if x > 0 else -1.0 if x < 0 else x",

@@ -4,12 +4,12 @@ import json
 import re
 from collections.abc import Collection, Mapping
 
-from punn.columns import Column, names_of
+from punn.data.columns import Column, names_of
+from punn.data.times import counted_in
 from punn.formula.expression import Expr
 from punn.formula.functions import FUNCTIONS
 from punn.formula.printing import identifiers
-from punn.model import Model
-from punn.times import counted_in
+from punn.model.model import Model
 
 _OUR_WORDS = ("predict", "scores", "out", "best", "CLASSES")
 

@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 from xlsxwriter import Workbook
 
-from punn.columns import Column
-from punn.dataset import RowNames
+from punn.data.columns import Column
+from punn.data.dataset import RowNames
+from punn.data.tables import Table
+from punn.data.times import MIDNIGHT
 from punn.errors import InputError
 from punn.export import excel
-from punn.model import Model
-from punn.predicting import checked_outputs, matched
-from punn.tables import Table
-from punn.tables.predicting import inputs_for
-from punn.times import MIDNIGHT
+from punn.model.model import Model
+from punn.model.predicting import checked_outputs, matched
+from punn.model.tables import inputs_for
 
 MAX_ROWS = 1_048_575  # under the header
 _ROW = "\0"  # stands for the row's number in a formula, and can be in no text of one

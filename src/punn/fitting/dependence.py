@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from punn.arrays import Array, some_rows
-from punn.dataset import Dataset
+from punn.data.dataset import Dataset
+from punn.data.splits import some_rows
 from punn.errors import listed
+from punn.kernels.blocks import Array
 
 _ROWS, _DIGIT_ROWS, _MOST_COLUMNS = 5000, 50, 200
 _TOLERANCE = 1e-5  # of a column's spread, so that a product saved with six digits still counts

@@ -4,20 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from punn.arrays import Array
-from punn.columns import Column
+from punn.data.columns import Column
+from punn.data.dataset import Dataset
 from punn.formula.calculus import derivative
 from punn.formula.evaluation import Evaluator
 from punn.formula.expression import Expr, leaf, leaves
-from punn.inference import Observations
-from punn.kernels.algebra import damped_steps
+from punn.kernels.blocks import Array
 from punn.kernels.losses import row_losses
-from punn.loop import Budget, Loop, Result
-from punn.losses import SQUARED, Loss
-from punn.objective import Objective, Quadratic
-from punn.runs import Runs
 from punn.trainers import LevenbergMarquardt
-from punn.watch import Watch
+from punn.training.loop import Budget, Loop, Result
+from punn.training.losses import SQUARED, Loss
+from punn.training.objective import Objective, Quadratic
+from punn.training.runs import Runs
+from punn.training.watch import Watch
 
 
 class Shape:
@@ -38,7 +37,7 @@ class Shape:
 
 
 class FormObjective(Objective):
-    def __init__(self, shape: Shape, rows: Observations, loss: Loss) -> None:
+    def __init__(self, shape: Shape, rows: Dataset, loss: Loss) -> None:
         self.shape, self.rows, self.loss, self.size = shape, rows, loss, len(shape.names)
         self.divisor = self.residuals = len(rows)
         self.floor = 1e-31 * (1.0 if loss.error == "relative" else rows.size**2)
@@ -76,22 +75,18 @@ class FormObjective(Objective):
 
     def _misses(self, predictions: Array) -> tuple[Array, Array, Array]:
         rho, root = np.empty((2, *predictions.shape))
-        return (row_losses(self.loss.code, predictions, self.rows.y, np.sqrt(self.rows.weights), rho, root), rho, root)
+        return (
+            row_losses(self.loss.code, predictions, self.rows.y, np.sqrt(self.rows.precisions), rho, root),
+            rho,
+            root,
+        )
 
     def _solved(self, offset: Array, terms: Array, values: Array, around: Array) -> Array:
         """One Gauss-Newton step of the linear parameters. Those that it takes past a bound stay there."""
-        low, high = (end[self.shape.linear] for end in self.shape.bounds)
         _, rho, root = self._misses(around)
-        slope, curvature = _normal_equations(terms, root, rho + root * (offset + _mix(values, terms) - around))
-        damping, step = np.zeros(values.shape), np.empty(values.shape)
-        for _ in range(1 + len(low)):
-            damped_steps(np.arange(len(values)), curvature, slope, damping, step)
-            moved = values + np.nan_to_num(step)
-            if not (past := (moved < low) | (moved > high)).any():
-                break
-            shift = np.where(past, moved.clip(low, high) - values, 0.0)
-            values, slope, damping[past] = values + shift, slope + _mix(shift, curvature), np.inf
-        return moved.clip(low, high)
+        model = Quadratic(*_normal_equations(terms, root, rho + root * (offset + _mix(values, terms) - around)))
+        low, high = (end[self.shape.linear] for end in self.shape.bounds)
+        return model.lowest(values, np.ones(len(low), bool), (low, high))
 
 
 def _mix(values: Array, rows: Array) -> Array:

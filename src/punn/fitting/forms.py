@@ -5,17 +5,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from punn.arrays import Array
-from punn.columns import names_of
+from punn.data.columns import names_of
+from punn.data.dataset import Dataset
 from punn.errors import InputError, unknown
 from punn.fitting.form_objective import FormObjective, Shape
+from punn.fitting.inference import least_squares, predictions_of, residuals_of
 from punn.formula.expression import input_names, leaves, walk
 from punn.formula.parsing import parse_form
-from punn.inference import Observations, least_squares
-from punn.law import Candidate, Draft, Law, Parameter
-from punn.losses import Error, Loss
-from punn.noise import Noise, NoiseChoice, settled
-from punn.watch import Watch
+from punn.kernels.blocks import Array
+from punn.model.law import Draft, Parameter
+from punn.training.losses import Error, Loss
+from punn.training.noise import Noise, NoiseChoice, in_turns
+from punn.training.watch import Watch
 
 _DRAWS, _STARTS = 3000, 40
 _DRAW_ROWS, _START_ROWS = 96, 512
@@ -23,7 +24,7 @@ _DOUBT = 15.0  # whoever names a form expects least squares, so another loss nee
 
 
 @dataclass(frozen=True)
-class _Fit:
+class FormFit:
     values: Array
     loss: Loss
     deviance: float
@@ -35,14 +36,13 @@ class FormFitter:
         self,
         form: str,
         bounds: Mapping[str, Sequence[float | None]],
-        target: str,
-        rows: Observations,
+        rows: Dataset,
         noise: NoiseChoice,
         rng: np.random.Generator,
         watch: Watch,
         effort: float,
     ) -> None:
-        expression = parse_form(form, names_of(rows.columns), [target])
+        expression = parse_form(form, names_of(rows.columns), rows.targets)
         names = leaves("parameter", expression)
         for column in rows.columns:
             if column.levels and column.name in input_names(expression):
@@ -51,78 +51,61 @@ class FormFitter:
             raise InputError(f"The form has {len(names)} parameters, but there are only {len(rows)} rows.")
         self.shape, self.rows = Shape(expression, names, _checked_bounds(bounds, names), rows.columns), rows
         self.noise, self.rng, self.watch, self.effort = replace(noise, doubt=_DOUBT), rng, watch, effort
-        self.values, self.loss = np.empty(0), Loss()
-        self.history: list[tuple[int, float]] = []
 
-    def choose(self, rows: Array) -> None:
-        self._fit(self.rows.take(self.rng.permutation(rows)))
-
-    def refit(self) -> None:
-        self._fit(self.rows.take(self.rng.permutation(len(self.rows))))
-
-    @property
-    def draft(self) -> Draft:
-        return self._draft(self.values)
-
-    def _draft(self, values: Array) -> Draft:
+    def draft(self, values: Array) -> Draft:
         pairs = zip(self.shape.names, values.tolist(), strict=True)
         return Draft(self.shape.expression, tuple(Parameter(name, value) for name, value in pairs))
 
-    def candidates(self, law: Law) -> tuple[Candidate, ...]:
-        return ()
-
-    @property
-    def warnings(self) -> list[str]:
-        held = zip(self.shape.names, self.values, *self.shape.bounds, strict=True)
+    def warnings(self, values: Array) -> list[str]:
+        held = zip(self.shape.names, values, *self.shape.bounds, strict=True)
         warnings = [f"{name} is at its bound, so its interval is only a guide." for name, x, *ends in held if x in ends]
         unused = {c.name.lower(): c.name for c in self.rows.columns if c.name not in input_names(self.shape.expression)}
         alike = [(name, unused[name.lower()]) for name in self.shape.names if name.lower() in unused]
         return warnings + [f"{name!r} was fitted as a parameter. The column is {column!r}." for name, column in alike]
 
-    def _fit(self, rows: Observations) -> None:
-        best = min((self._fit_with(error, rows) for error in self.noise.errors), key=lambda fit: fit.deviance)
-        self.values, self.loss, self.history = best.values, best.loss, best.history
-        if not np.isfinite(predictions := self.shape.jacobian(rows.X, self.values[None])[0, 0]).all():
+    def fit(self, which: Array, *starts: Array) -> FormFit:
+        rows = self.rows.take(self.rng.permutation(which))
+        best = min((self._fit_with(error, rows, starts) for error in self.noise.errors), key=lambda fit: fit.deviance)
+        if not np.isfinite(predictions := self.shape.jacobian(rows.X, best.values[None])[0, 0]).all():
             row = zip(rows.columns, rows.X[np.isfinite(predictions).argmin()], strict=True)
             where = ", ".join(f"{c.name} = {x:g}" for c, x in row if c.name in input_names(self.shape.expression))
             raise InputError(f"The form has no value at {where}, whatever parameters were tried.")
+        return best
 
-    def _fit_with(self, error: Error, rows: Observations) -> _Fit:
+    def _fit_with(self, error: Error, rows: Dataset, given: Sequence[Array]) -> FormFit:
         """Many draws, a descent from the best of them, and then turns of fitting and measuring the noise."""
         loss, draws = self.noise.start(error), self._draws(rows)
         few = FormObjective(self.shape, rows.take(slice(_DRAW_ROWS)), Loss(error))
         order = np.argsort(np.nan_to_num(few.losses(draws, np.arange(len(draws))), nan=np.inf), kind="stable")
-        starts = np.vstack(
-            [self.values.reshape(-1, draws.shape[1]), draws[order[: max(2, round(_STARTS * self.effort))]]]
-        )
+        starts = np.vstack([*given, draws[order[: max(2, round(_STARTS * self.effort))]]])
         best, history = starts[:1], list[tuple[int, float]]()
+
+        def refit(start: Array, loss: Loss) -> tuple[Array, Loss]:
+            (result,) = FormObjective(self.shape, rows, loss).descend(start, 2000, 1e-14, self.watch)
+            history[:] = history or zip(result.evaluation_history.tolist(), result.history.tolist(), strict=True)
+            return result.weights[None], self._judged(result.weights, rows, error).loss
+
         with self.watch.stoppable():
             results = FormObjective(self.shape, rows.take(slice(_START_ROWS)), loss).descend(
                 starts, 80, 1e-6, self.watch
             )
             result = min(results, key=lambda each: each.loss)
             best = result.weights[None]
-            for _ in range(30):
-                (result,) = FormObjective(self.shape, rows, loss).descend(best, 2000, 1e-14, self.watch)
-                best = result.weights[None]
-                history = history or list(zip(result.evaluation_history.tolist(), result.history.tolist(), strict=True))
-                if settled(loss, wanted := self._judged(best[0], rows, error).loss, 0.01):
-                    break
-                loss = wanted
+            *_, (best, loss) = in_turns(refit, best, loss, 0.01, 30)
         values = self._polished(best[0], rows, loss)
-        return _Fit(values, loss, self._judged(values, rows, error).deviance, history)
+        return FormFit(values, loss, self._judged(values, rows, error).deviance, history)
 
-    def _judged(self, values: Array, rows: Observations, error: Error) -> Noise:
-        size, predictions = rows.size, rows.predict(self._draft(values))[None]
-        (noise,) = self.noise.in_units_of(size).judge(error, predictions / size, rows.y / size, rows.weights)
+    def _judged(self, values: Array, rows: Dataset, error: Error) -> Noise:
+        size, predictions = rows.size, predictions_of(self.draft(values), rows)[None]
+        (noise,) = self.noise.in_units_of(size).judge(error, predictions / size, rows.y / size, rows.precisions)
         return replace(noise, loss=noise.loss.for_target_times(size))
 
-    def _polished(self, values: Array, rows: Observations, loss: Loss) -> Array:
+    def _polished(self, values: Array, rows: Dataset, loss: Loss) -> Array:
         """Gauss-Newton steps by QR win back the digits that an ill-conditioned form loses to JᵀJ."""
-        (low, high), before = self.shape.bounds, rows.residuals(rows.predict(self._draft(values)), loss)
+        (low, high), before = self.shape.bounds, residuals_of(predictions_of(self.draft(values), rows), rows, loss)
         for _ in range(4 if loss.tails == "squared" and np.isfinite(before).all() else 0):
-            trial = values + least_squares(self._draft(values), rows, loss, before)[1]
-            after = rows.residuals(rows.predict(self._draft(trial)), loss)
+            trial = values + least_squares(self.draft(values), rows, loss, before)[1]
+            after = residuals_of(predictions_of(self.draft(trial), rows), rows, loss)
             if not (
                 np.hypot.reduce(after) <= (1 + 1e-6) * np.hypot.reduce(before)
                 and ((low <= trial) & (trial <= high)).all()
@@ -131,7 +114,7 @@ class FormFitter:
             values, before = trial, after
         return values
 
-    def _draws(self, rows: Observations) -> Array:
+    def _draws(self, rows: Dataset) -> Array:
         """Exponents are drawn near 1. Other parameters take the sizes of the columns, the target and their mixes."""
         shape, rng = self.shape, self.rng
         count = 1 if shape.linear.all() else max(100, round(_DRAWS * self.effort))

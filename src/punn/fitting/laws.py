@@ -1,85 +1,126 @@
 """A formula for each target: the user's form, or one that the search discovers."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from punn.arrays import Array
-from punn.dataset import Dataset
-from punn.discovery.discoverer import Discoverer
-from punn.errors import listed
+from punn.data.columns import names_of
+from punn.data.dataset import Dataset
+from punn.data.splits import some_rows
+from punn.errors import InputError, listed, unknown
 from punn.fitting.dependence import independent_columns
 from punn.fitting.forms import FormFitter
+from punn.fitting.inference import infer, predictions_of
+from punn.fitting.learner import Choice
+from punn.fitting.scoring import regression_scores
 from punn.fitting.settings import Settings
-from punn.inference import Observations, infer
-from punn.law import Law
-from punn.model import Model
-from punn.noise import NoiseChoice
-from punn.runs import generator
-from punn.threads import thread_count
+from punn.formula.printing import Printer
+from punn.kernels.blocks import Array
+from punn.kernels.threads import thread_count
+from punn.model.law import Candidate, Draft, Law
+from punn.model.model import Model
+from punn.search.discovery import Discovery, Scope, discover
 from punn.trainers import resolve
-from punn.watch import Watch
+from punn.training.noise import NoiseChoice
+from punn.training.runs import generator
+from punn.training.watch import Watch
+
+_CANDIDATE_ROWS = 3000  # that the formulas which were not chosen are fitted to
 
 
-class LawLearner:
-    def __init__(self, data: Dataset, settings: Settings, watch: Watch) -> None:
-        self.data, self.settings, self.watch = data, settings, watch
-        self.fitters: list[Discoverer | FormFitter] = []
-        usable, self.warnings = independent_columns(data) if settings.form is None else ([], [])
-        if settings.units:  # a constant or dependent column may be what balances the units
-            usable, self.warnings = list(range(len(data.columns))), []
-        for k, target in enumerate(data.targets):
-            rows, rng = Observations.of(data, k), generator(settings.seed, 1, k)
-            noise = NoiseChoice.named(settings.loss, settings.huber_delta, rows.y, target)
-            if data.error_bars and noise.errors == ("relative",):  # a bar σ on y is σ / y on ln y
-                precisions = data.weights * rows.y**2
-                rows = replace(rows, weights=precisions / precisions.mean(), weight_unit=precisions.mean())
-            elif data.error_bars:
-                noise = replace(noise, errors=("absolute",))
-            if settings.form is not None:
-                self.fitters.append(
-                    FormFitter(settings.form, settings.bounds or {}, target, rows, noise, rng, watch, settings.effort)
+class _Outcome(NamedTuple):
+    law: Law
+    warnings: list[str]
+    history: list[tuple[int, float]]
+
+
+_Chosen = tuple[Draft, Callable[[], _Outcome]]  # as `Choice`, for one target
+
+
+def learn_laws(data: Dataset, rows: Array, settings: Settings, watch: Watch) -> Choice:
+    usable, warnings = independent_columns(data) if settings.form is None else ([], [])
+    if settings.units:  # a constant or dependent column may be what balances the units
+        usable, warnings = list(range(len(data.columns))), []
+        for name in settings.units.keys() - {*names_of(data.columns), *data.targets}:
+            raise unknown("column", name, [*names_of(data.columns), *data.targets])
+    chosen = []
+    for k, target in enumerate(data.targets):
+        noise = NoiseChoice.named(settings.loss, settings.huber_delta, data.Y[:, k], target)
+        if data.error_bars and len(noise.errors) > 1:
+            noise = replace(noise, errors=("absolute",))
+        own, rng = data.for_target(k, in_logs=noise.errors == ("relative",)), generator(settings.seed, 1, k)
+        with watch.share(len(data.targets) - k):
+            if settings.form is None:
+                chosen.append(
+                    _searched(discover(own, rows, _scope(settings, usable), noise, rng, watch), own, settings)
                 )
-                continue
-            discoverer = Discoverer(
-                rows,
-                usable,
-                noise,
-                rng,
-                watch,
-                target=target,
-                targets=data.targets,
-                n_units=None if isinstance(settings.n_units, str) else settings.n_units,
-                trainer=None if settings.trainer == "auto" else resolve(settings.trainer),
-                candidate=settings.candidate,
-                deep=settings.deep,
-                units=settings.units,
-                effort=settings.effort,
-                threads=thread_count(settings.n_jobs),
-            )
-            self.fitters.append(discoverer)
+            else:
+                chosen.append(
+                    _of_form(
+                        FormFitter(settings.form, settings.bounds or {}, own, noise, rng, watch, settings.effort), rows
+                    )
+                )
 
-    def choose(self, rows: Array) -> Model:
-        for done, fitter in enumerate(self.fitters):
-            with self.watch.share(len(self.fitters) - done):
-                fitter.choose(rows)
-        drafts = [fitter.draft for fitter in self.fitters]
-        return Model(self.data.columns, self.data.targets, laws=tuple(Law(d.expression, d.parameters) for d in drafts))
+    def on_all_rows() -> Model:
+        outcomes = []
+        for k, (_, finish) in enumerate(chosen):
+            with watch.share(len(chosen) - k):
+                outcomes.append(finish())
+        return _model(data, settings, outcomes, warnings)
 
-    def refit(self) -> Model:
-        data, laws, notes, warnings = self.data, [], [], list(self.warnings)
-        for done, (target, fitter) in enumerate(zip(data.targets, self.fitters, strict=True)):
-            with self.watch.share(len(self.fitters) - done):
-                fitter.refit()
-            law = infer(fitter.draft, fitter.rows, fitter.loss, data.rows.labels)
-            laws.append(replace(law, candidates=fitter.candidates(law)))
-            subject = f"{target}: " if len(data.targets) > 1 else ""
-            notes.append(subject + _noise_note(law, self.settings.loss))
-            warnings += [subject + text for text in (*fitter.warnings, *_doubts(law, data))]
-        history = tuple((count, loss) for count, loss in self.fitters[0].history if np.isfinite(loss))
-        return Model(
-            data.columns, data.targets, laws=tuple(laws), notes=tuple(notes), warnings=tuple(warnings), history=history
+    laws = tuple(Law(draft.expression, draft.parameters) for draft, _ in chosen)
+    return Choice(Model(data.columns, data.targets, laws=laws), on_all_rows)
+
+
+def _scope(settings: Settings, usable: list[int]) -> Scope:
+    n_units = None if isinstance(settings.n_units, str) else settings.n_units
+    trainer = None if settings.trainer == "auto" else resolve(settings.trainer)
+    return Scope(
+        usable, n_units, trainer, settings.deep, settings.units, settings.effort, thread_count(settings.n_jobs)
+    )
+
+
+def _searched(found: Discovery, data: Dataset, settings: Settings) -> _Chosen:
+    terms, some = settings.candidate or found.chosen, data.take(some_rows(len(data), _CANDIDATE_ROWS))
+    if terms not in found.front:
+        raise InputError(f"No candidate has {terms} terms. They have {listed(list(found.front), 30)}.")
+
+    def finish() -> _Outcome:
+        draft, loss = found.refitted(terms, data)
+        law, candidates = infer(draft, data, loss), []
+        for size, entry in found.front.items():
+            other = None if size == terms else infer((fitted := found.refitted(size, some))[0], some, fitted[1])
+            scores = {} if other is None else regression_scores(predictions_of(other, some), some.y, some.precisions)
+            text, errors = Printer()((other or law).short), (entry.train_error, entry.validation_error)
+            candidates.append(Candidate(size, text, *errors, other is None, other, scores))
+        return _Outcome(replace(law, candidates=tuple(candidates)), found.warnings, found.history)
+
+    return found.draft(terms, some)[0], finish
+
+
+def _of_form(fitter: FormFitter, rows: Array) -> _Chosen:
+    first = fitter.fit(rows)
+
+    def finish() -> _Outcome:
+        fit = fitter.fit(np.arange(len(fitter.rows)), first.values)
+        return _Outcome(
+            infer(fitter.draft(fit.values), fitter.rows, fit.loss), fitter.warnings(fit.values), fit.history
         )
+
+    return fitter.draft(first.values), finish
+
+
+def _model(data: Dataset, settings: Settings, outcomes: list[_Outcome], shared_warnings: list[str]) -> Model:
+    notes, warnings = [], list(shared_warnings)
+    for target, outcome in zip(data.targets, outcomes, strict=True):
+        subject = f"{target}: " if len(data.targets) > 1 else ""
+        notes.append(subject + _noise_note(outcome.law, settings.loss))
+        warnings += [subject + text for text in (*outcome.warnings, *_doubts(outcome.law, data))]
+    history = tuple((count, loss) for count, loss in outcomes[0].history if np.isfinite(loss))
+    laws = tuple(outcome.law for outcome in outcomes)
+    return Model(data.columns, data.targets, laws=laws, notes=tuple(notes), warnings=tuple(warnings), history=history)
 
 
 def _noise_note(law: Law, requested: str) -> str:
@@ -96,6 +137,6 @@ def _doubts(law: Law, data: Dataset) -> list[str]:
     if law.distrusted:
         rows = f"{data.rows.noun}{'s' * (len(law.distrusted) > 1)} {listed(law.distrusted, 12)}"
         doubts.append(f"Distrusted as outliers, and given little weight: {rows}.")
-    if unknown := [parameter.name for parameter in law.parameters if parameter.std_error is None]:
-        doubts.append(f"The data do not determine {listed(unknown)} separately, so they have no intervals.")
+    if loose := [parameter.name for parameter in law.parameters if parameter.std_error is None]:
+        doubts.append(f"The data do not determine {listed(loose)} separately, so they have no intervals.")
     return doubts

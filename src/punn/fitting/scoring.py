@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from punn.arrays import Array
-from punn.dataset import Dataset
-from punn.model import Model
+from punn.data.dataset import Dataset
+from punn.kernels.blocks import Array
+from punn.model.model import Model
 
 _FEWEST_FOR_R2 = 3
 
@@ -18,9 +18,11 @@ def scores(model: Model, data: Dataset, prefix: str = "") -> dict[str, dict[str,
         if model.classes:
             each = [_classification(model.probabilities(outputs).argmax(axis=1), data)]
         else:
-            each = [_regression(got, wanted, data.weights) for got, wanted in zip(outputs.T, data.Y.T, strict=True)]
+            each = [
+                regression_scores(got, wanted, data.precisions) for got, wanted in zip(outputs.T, data.Y.T, strict=True)
+            ]
     return {
-        target: {prefix + name: value for name, value in (values | {"rows": len(data)}).items()}
+        target: {prefix + name: value for name, value in values.items()}
         for target, values in zip(model.targets, each, strict=True)
     }
 
@@ -29,27 +31,30 @@ def finite(value: Any) -> float | None:
     return float(value) if np.isfinite(value) else None
 
 
-def _regression(predictions: Array, target: Array, weights: Array) -> dict[str, Any]:
+@np.errstate(all="ignore")
+def regression_scores(predictions: Array, target: Array, precisions: Array) -> dict[str, Any]:
     unit = np.abs(target).max() or 1.0
-    sizes, spread = np.abs(predictions - target) / unit, (target - np.average(target, weights=weights)) / unit
-    mse = np.average(sizes**2, weights=weights)
+    sizes, spread = np.abs(predictions - target) / unit, (target - np.average(target, weights=precisions)) / unit
+    mse = np.average(sizes**2, weights=precisions)
     varies = len(target) >= _FEWEST_FOR_R2 and np.ptp(target) > 0
     return {
-        "r2": finite(1 - mse / np.average(spread**2, weights=weights)) if varies else None,
+        "r2": finite(1 - mse / np.average(spread**2, weights=precisions)) if varies else None,
         "rmse": finite(np.sqrt(mse) * unit),
-        "mae": finite(np.average(sizes, weights=weights) * unit),
-        "mean_relative_error": finite(np.average(sizes * unit / np.abs(target), weights=weights)),
+        "mae": finite(np.average(sizes, weights=precisions) * unit),
+        "mean_relative_error": finite(np.average(sizes * unit / np.abs(target), weights=precisions)),
+        "rows": len(target),
     }
 
 
 def _classification(predicted: Array, data: Dataset) -> dict[str, Any]:
     truth, count = data.Y.argmax(axis=1), len(data.classes)
     cells = truth * count + predicted
-    weighted = np.bincount(cells, data.weights, count**2).reshape(count, count)
+    weighted = np.bincount(cells, data.precisions, count**2).reshape(count, count)
     return {
         "accuracy": float(weighted.trace() / weighted.sum()),
         "balanced_accuracy": float(np.nanmean(weighted.diagonal() / weighted.sum(axis=1))),
         "confusion_matrix": np.bincount(cells, minlength=count**2).reshape(count, count).tolist(),
+        "rows": len(data),
     }
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, fields
 from numbers import Real
 from typing import Any
 
-from punn import checks
+from punn.data import checks
 from punn.errors import InputError, unknown
-from punn.threads import thread_count
+from punn.kernels.threads import thread_count
 from punn.trainers import Trainer, resolve
 
 MAX_UNITS = 30

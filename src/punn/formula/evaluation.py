@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from punn.arrays import Array
-from punn.columns import Column
+from punn.data.columns import Column
 from punn.formula.expression import ONE, Expr, Program, add, call, leaf, mul, number, split_scale
 from punn.formula.functions import FUNCTIONS
 from punn.kernels import machine
-from punn.threads import WORTH_A_THREAD, spread
+from punn.kernels.blocks import Array
+from punn.kernels.threads import WORTH_A_THREAD, spread
 
 _OPERATIONS = {name: function.operation for name, function in FUNCTIONS.items()}
 _OPERATIONS |= {"sqrt": machine.SQRT, "log_size": machine.LOG_SIZE, "log_base": machine.LOG_BASE}

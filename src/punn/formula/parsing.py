@@ -142,3 +142,10 @@ class _Parser:
         return (
             leaf("input", text) if text in self.inputs else number(math.pi) if text == "pi" else leaf("parameter", text)
         )
+
+
+def columns_in(form: str, inputs: list[str], targets: list[str]) -> list[str]:
+    """Those that the form uses, and those that a parameter differs from only in case, for the fit to warn of."""
+    expression = parse_form(form, inputs, targets)
+    alike = [name.lower() for name in leaves("parameter", expression)]
+    return [name for name in inputs if name in input_names(expression) or name.lower() in alike] or inputs[:1]

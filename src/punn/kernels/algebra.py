@@ -5,7 +5,7 @@ Written here because BLAS would start threads of its own, and its sums can depen
 
 import numpy as np
 
-from punn.arrays import Array
+from punn.kernels.blocks import Array
 from punn.kernels.compiling import kernel, routine, scratch
 
 

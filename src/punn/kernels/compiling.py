@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 
-from punn.arrays import Array
+from punn.kernels.blocks import Array
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -11,7 +11,6 @@ Each run of a batch has its own structure, so a search tries many formulas in on
 
 import numpy as np
 
-from punn.arrays import Array
 from punn.kernels.algebra import (
     add_gram,
     add_scaled,
@@ -24,6 +23,7 @@ from punn.kernels.algebra import (
     substitute,
     unpack_gram,
 )
+from punn.kernels.blocks import Array
 from punn.kernels.compiling import GRADIENT, JACOBIAN, OUTPUTS, kernel, routine, scratch
 from punn.kernels.elementary import LOG_OF_ZERO, exp, log
 from punn.kernels.losses import ABSOLUTE, RELATIVE, SQUARED, Code, regression_loss
@@ -157,6 +157,7 @@ def _fit_output(
     terms: Array,
     targets: Array,
     weights: Array,
+    size: int,
     scratch: tuple[Array, Array, Array, Array],
 ) -> None:
     """Solve for the coefficients of the terms from `first` on, and update the output in `terms`.
@@ -164,7 +165,7 @@ def _fit_output(
     A loss other than the squared one is linearised at the present output, or at the target if that is far off.
     """
     rows, gram, ridge, work = scratch
-    count, size, fresh = table.shape[0] - first, terms.shape[0] * terms.shape[2], True
+    count, fresh = table.shape[0] - first, True
     for t in range(first, first + count):
         fresh &= table[t, -1] == 0.0
     for attempt in range(4):
@@ -237,16 +238,18 @@ def evaluate(
     table, pulls = np.empty((most, columns)), scratch(kinds.shape[1] + 2, width)
     rows, weight = scratch(max(size, most) + 7, width), scratch(stop - start, width)
     gram, work, ridge = np.empty((len(rows), len(rows))), np.empty((most + 1, most)), np.empty((1, most))[0]
-    flat, fold = table.reshape(-1), -1
+    flat, fold, present = table.reshape(-1), -1, 0
     fill(rows.reshape(-1), 0.0)
     for run in which:
         own = run if tables.shape[0] > 1 else 0
         count, free = counts[own, 0], counts[own, 2]
         odd, owner, slot, first = odds[own], owners[own, :count], slots[own, :free], count - counts[own, 1]
-        for b in range(start, stop if folds[own] != fold else start):
-            for r in range(width):
-                weight[b - start, r] = row_weights[b, folds[own], r]
-        fold = folds[own]
+        if folds[own] != fold:
+            fold, present = folds[own], 0  # the rows that are neither padding nor left out
+            for b in range(start, stop):
+                for r in range(width):
+                    weight[b - start, r] = row_weights[b, fold, r]
+                    present += weight[b - start, r] > 0.0
         for t in range(count):
             for f in range(columns):
                 table[t, f] = tables[own, t, f]
@@ -256,7 +259,7 @@ def evaluate(
         if solve:
             for b in range(kept):
                 _forward(table, odd, owner, kinds[own], logs[b], signs[b], terms[b], nodes[b])
-            _fit_output(code, spread, table[:count], first, terms, targets, weight, (rows, gram, ridge, work))
+            _fit_output(code, spread, table[:count], first, terms, targets, weight, present, (rows, gram, ridge, work))
             for b in range(kept):
                 total += regression_loss(code, terms[b, -1], targets[b, 0], weight[b], rho[b], root[b])
             for i in range(free):
@@ -264,7 +267,7 @@ def evaluate(
                 penalty += precisions[own, i] * weights[run, i] ** 2
             for t in range(first, count):
                 penalty += ridge[t - first] * table[t, -1] ** 2
-            noise = total / (kept * width)
+            noise = total / present
             losses[run] = total + noise * penalty
             if mode < GRADIENT or not losses[run] < below[run]:
                 continue

@@ -6,8 +6,8 @@ Gauss-Newton curvature is s². The Jacobian scaled by s then serves every loss a
 
 import numpy as np
 
-from punn.arrays import Array
 from punn.kernels.algebra import add_scaled, dot, fill
+from punn.kernels.blocks import Array
 from punn.kernels.compiling import kernel, routine
 from punn.kernels.elementary import exp, log, logistic
 
@@ -18,6 +18,22 @@ Code = tuple[int, int, float]  # the two above, and the miss at which the tails 
 
 # Below this share of its target the logarithm continues as a line, so a negative output has a way back.
 SMALLEST_RATIO = 1e-3
+
+
+@routine
+def _tail(tails: int, size: float) -> tuple[float, float]:
+    """What a miss of `size` knees costs under heavy tails, and the root of the weight that its row keeps."""
+    square = size * size
+    student = square * (1 - square / 2) if square < 1e-6 else log(1 + square)
+    cost = student if tails == STUDENT else square if size < 1 else 2 * size - 1
+    return cost, 1 / np.sqrt(1 + square if tails == STUDENT else 1.0 if size < 1 else size)
+
+
+@kernel
+def weigh(tails: int, sizes: Array, costs: Array, trusts: Array) -> None:
+    for r in range(sizes.size):
+        costs[r], root = _tail(tails, sizes[r])
+        trusts[r] = root * root
 
 
 @routine
@@ -38,11 +54,8 @@ def regression_loss(code: Code, output: Array, target: Array, weight: Array, rho
         return dot(rho, rho)
     total = 0.0
     for r in range(output.size):
-        size = abs(rho[r]) / knee
-        square = size * size
-        student = square * (1 - square / 2) if square < 1e-6 else log(1 + square)
-        total += student if tails == STUDENT else square if size < 1 else 2 * size - 1
-        trust = 1 / np.sqrt(1 + square if tails == STUDENT else 1.0 if size < 1 else size)
+        cost, trust = _tail(tails, abs(rho[r]) / knee)
+        total += cost
         root[r] *= trust
         rho[r] *= trust
     return total * knee * knee

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from punn.arrays import Array
 from punn.kernels.algebra import add_scaled, copy, fill, multiply
+from punn.kernels.blocks import Array
 from punn.kernels.compiling import kernel, routine, scratch
 from punn.kernels.elementary import LOG_OF_ZERO, exp, log, tanh, wave
 

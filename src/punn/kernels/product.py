@@ -6,8 +6,8 @@ Weights: the exponents unit by unit (the bias input last), then each output's we
 
 import numpy as np
 
-from punn.arrays import Array
 from punn.kernels.algebra import add_gram, add_scaled, clear_gram, combine, copy, dot, fill, multiply, unpack_gram
+from punn.kernels.blocks import Array
 from punn.kernels.compiling import GRADIENT, LAST_LAYER, LOSS, OUTPUTS, kernel, routine, scratch
 from punn.kernels.elementary import LOG_OF_ZERO, exp, sin_pi
 from punn.kernels.losses import Code, block_loss, seed_residual

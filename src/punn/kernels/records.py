@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from punn.arrays import Array
+from punn.kernels.blocks import Array
 from punn.kernels.compiling import kernel
 
 

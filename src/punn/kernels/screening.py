@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from punn.arrays import Array
 from punn.kernels.algebra import add_scaled, cholesky, dot, fill, multiply, substitute
+from punn.kernels.blocks import Array
 from punn.kernels.compiling import kernel
 
 KEEP, ZERO_ONLY, WHOLE_ONLY, ANY = range(4)  # what a weight may be rounded to

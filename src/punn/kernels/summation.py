@@ -6,8 +6,8 @@ array, inputs first, with a row of ones after each layer to carry the biases of 
 
 import numpy as np
 
-from punn.arrays import Array
 from punn.kernels.algebra import add_gram, add_scaled, clear_gram, combine, copy, dot, fill, multiply, unpack_gram
+from punn.kernels.blocks import Array
 from punn.kernels.compiling import GRADIENT, LOSS, OUTPUTS, kernel, routine, scratch
 from punn.kernels.elementary import logistic, tanh
 from punn.kernels.losses import Code, block_loss, seed_residual

@@ -6,11 +6,11 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from punn.arrays import Array, unblocked
-from punn.checks import MAX_WEIGHTS, finite_matrix
+from punn.data.checks import MAX_WEIGHTS, finite_matrix
 from punn.errors import InputError
+from punn.kernels.blocks import Array, unblocked
 from punn.kernels.compiling import OUTPUTS
-from punn.losses import SQUARED
+from punn.kernels.losses import ABSOLUTE, SQUARED
 
 # A kernel with the network and the inputs filled in. It still takes: targets, row weights, loss code, mode,
 # weights, which of them, first and last block, and the arrays for losses, slopes, curvatures and predictions.
@@ -53,7 +53,7 @@ class Network(ABC):
         results = np.zeros((len(batch), blocks, self.outputs, width))
         unused = (np.empty(len(batch)), NO_SLOPES, NO_CURVATURES)
         everything = (batch, np.arange(len(batch)), 0, blocks)
-        kernel(results[0], results[0], SQUARED.code, OUTPUTS, *everything, *unused, results)
+        kernel(results[0], results[0], (ABSOLUTE, SQUARED, 1.0), OUTPUTS, *everything, *unused, results)
         outputs = np.empty((len(batch), len(X), self.outputs))
         outputs[:, order] = unblocked(results, len(X))
         outputs = outputs[..., 0] if self.outputs == 1 else outputs

@@ -6,10 +6,10 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from punn.arrays import Array, blocked
-from punn.checks import whole_number
+from punn.data.checks import whole_number
 from punn.errors import unknown
 from punn.kernels import deep
+from punn.kernels.blocks import Array, blocked
 from punn.kernels.deep import OUTPUT
 from punn.networks.base import BoundKernel, Network
 from punn.networks.product import log_magnitudes

@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from punn.arrays import Array, blocked
-from punn.checks import positive_number, whole_number
+from punn.data.checks import positive_number, whole_number
 from punn.kernels import product
+from punn.kernels.blocks import Array, blocked
 from punn.kernels.elementary import LOG_OF_ZERO
 from punn.networks.base import BoundKernel, Network
 

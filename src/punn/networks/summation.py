@@ -7,10 +7,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from punn.arrays import Array, blocked
-from punn.checks import whole_number
+from punn.data.checks import whole_number
 from punn.errors import InputError, unknown
 from punn.kernels import summation
+from punn.kernels.blocks import Array, blocked
 from punn.networks.base import BoundKernel, Network
 
 _CODES = {"linear": summation.LINEAR, "tanh": summation.TANH, "logistic": summation.LOGISTIC}

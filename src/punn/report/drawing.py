@@ -13,9 +13,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from punn.arrays import Array
-from punn.files import write_atomically
-from punn.text import figure
+from punn.data.files import write_atomically
+from punn.kernels.blocks import Array
+from punn.report.text import figure
 
 INK, BLUE, ORANGE, GREY = "#22303c", "#1f6fb2", "#d9692a", "#9aa5af"
 

@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from punn.law import Law
-from punn.model import Model
-from punn.text import figure
+from punn.model.law import Law
+from punn.model.model import Model
+from punn.report.text import figure
 
 Rows = list[list[Any]]
 

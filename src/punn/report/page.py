@@ -7,13 +7,14 @@ from typing import Any
 from markupsafe import Markup
 
 from punn import __version__
-from punn.columns import names_of
+from punn.data.columns import names_of
+from punn.data.dataset import Dataset
 from punn.formula.expression import Expr, simple_fraction
 from punn.formula.functions import spelling
 from punn.formula.printing import ATOM, POWER, PRODUCT, Piece, Printer, PythonPrinter, identifiers
+from punn.model.model import Model
 from punn.report import facts
 from punn.report.drawing import picture, rendered
-from punn.report.evidence import Evidence
 from punn.report.plots import plot
 
 _MOST_EFFECTS = 12
@@ -60,12 +61,11 @@ class _HtmlPrinter(Printer):
         return f"{self.tight(base, ATOM)}<sup>{fraction or self(exponent)}</sup>", POWER
 
 
-def page(evidence: Evidence, source: str = "") -> str:
-    model, typeset = evidence.model, _HtmlPrinter()
-    names = identifiers(names_of(model.columns))
+def page(model: Model, rows: Dataset, source: str = "") -> str:
+    typeset, names = _HtmlPrinter(), identifiers(names_of(model.columns))
 
     def drawn(kind: str, **options: Any) -> str:
-        return picture(partial(plot, kind, evidence, **options))
+        return picture(partial(plot, kind, model, rows, **options))
 
     sections: list[dict[str, Any]] = []
     for k, target in enumerate(model.targets):

@@ -4,11 +4,11 @@ import textwrap
 from dataclasses import asdict
 from typing import Any
 
-from punn.columns import names_of
+from punn.data.columns import names_of
 from punn.formula.printing import Printer, PythonPrinter, identifiers
-from punn.model import Model
+from punn.model.model import Model
 from punn.report import facts
-from punn.text import aligned, printable
+from punn.report.text import aligned, printable
 
 _CANDIDATE_WIDTH = 80
 
@@ -56,7 +56,7 @@ def record(model: Model) -> dict[str, Any]:
         "classes": model.classes,
         "scores": model.flat_scores,
         "parameters": by_output([{each.name: asdict(each) for each in law.parameters} for law in model.laws]),
-        "candidates": by_output([[asdict(each) for each in law.candidates] for law in model.laws]),
+        "candidates": by_output([[each.facts for each in law.candidates] for law in model.laws]),
         "outliers": model.distrusted,
         "notes": model.notes,
         "warnings": model.warnings,

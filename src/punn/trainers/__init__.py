@@ -9,7 +9,6 @@ from typing import Any
 from punn.errors import InputError, unknown
 from punn.trainers.adaptive import AdaptiveDescent
 from punn.trainers.annealing import Annealing
-from punn.trainers.base import Trainer
 from punn.trainers.bayes import BayesianRegularisation
 from punn.trainers.chain import Auto, Chain
 from punn.trainers.conjugate import ScaledConjugateGradient
@@ -23,6 +22,7 @@ from punn.trainers.restarts import Restarts
 from punn.trainers.rprop import Rprop
 from punn.trainers.spectral import Spectral
 from punn.trainers.swarm import ParticleSwarm
+from punn.training.trainer import Trainer
 
 __all__ = [
     "CMAES",

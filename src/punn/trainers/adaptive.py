@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from punn.arrays import Array
-from punn.runs import Runs
-from punn.trainers.base import Steps, Trainer, stop_if_flat
+from punn.kernels.blocks import Array
+from punn.training.runs import Runs
+from punn.training.trainer import Steps, Trainer, stop_if_flat
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from punn.arrays import Array
 from punn.kernels.algebra import inverse_traces
-from punn.runs import Runs
-from punn.trainers.base import Steps, inner
+from punn.kernels.blocks import Array
 from punn.trainers.marquardt import Descent, LevenbergMarquardt
+from punn.training.runs import Runs
+from punn.training.trainer import Steps, inner
 
 
 @dataclass(frozen=True)

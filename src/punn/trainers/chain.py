@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from punn.arrays import Array
 from punn.errors import InputError
+from punn.kernels.blocks import Array
 from punn.networks import SumNetwork
-from punn.objective import NetworkObjective, Objective
-from punn.runs import Runs
-from punn.trainers.base import Steps, Trainer
 from punn.trainers.conjugate import ScaledConjugateGradient
 from punn.trainers.marquardt import LevenbergMarquardt
 from punn.trainers.restarts import Restarts
+from punn.training.objective import NetworkObjective, Objective
+from punn.training.runs import Runs
+from punn.training.trainer import Steps, Trainer
 
 FEW_WEIGHTS = 600  # up to here, a Gauss-Newton step is worth what it costs
 

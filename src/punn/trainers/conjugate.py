@@ -5,9 +5,9 @@ from itertools import count
 
 import numpy as np
 
-from punn.arrays import Array
-from punn.runs import Runs, StopReason
-from punn.trainers.base import Steps, Trainer, inner, stop_if_flat
+from punn.kernels.blocks import Array
+from punn.training.runs import Runs, StopReason
+from punn.training.trainer import Steps, Trainer, inner, stop_if_flat
 
 
 @dataclass(frozen=True)

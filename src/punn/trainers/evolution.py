@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from punn.arrays import Array
-from punn.checks import check_matrix_size, whole_number
-from punn.runs import Runs, StopReason
-from punn.trainers.base import Steps, Trainer
+from punn.data.checks import check_matrix_size, whole_number
+from punn.kernels.blocks import Array
+from punn.training.runs import Runs, StopReason
+from punn.training.trainer import Steps, Trainer
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from punn.arrays import Array
-from punn.checks import check_matrix_size
+from punn.data.checks import check_matrix_size
 from punn.kernels.algebra import damped_steps
-from punn.objective import Quadratic
-from punn.runs import Runs, StopReason
-from punn.trainers.base import Steps, Trainer, inner
+from punn.kernels.blocks import Array
+from punn.training.objective import Quadratic
+from punn.training.runs import Runs, StopReason
+from punn.training.trainer import Steps, Trainer, inner
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from punn.arrays import Array
-from punn.runs import Runs
-from punn.trainers.base import Steps, Trainer
+from punn.kernels.blocks import Array
+from punn.training.runs import Runs
+from punn.training.trainer import Steps, Trainer
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from itertools import count
 
 import numpy as np
 
-from punn.arrays import Array
-from punn.runs import Runs, StopReason
-from punn.trainers.base import Steps
+from punn.kernels.blocks import Array
 from punn.trainers.marquardt import Descent, LevenbergMarquardt
+from punn.training.runs import Runs, StopReason
+from punn.training.trainer import Steps
 
 
 @dataclass(frozen=True)

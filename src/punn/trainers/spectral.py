@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from punn.arrays import Array
-from punn.runs import Runs, StopReason
-from punn.trainers.base import Steps, Trainer, inner, norm, stop_if_flat
+from punn.kernels.blocks import Array
+from punn.training.runs import Runs, StopReason
+from punn.training.trainer import Steps, Trainer, inner, norm, stop_if_flat
 
 _MEMORY, _HALVINGS, _SUFFICIENT_FALL = 10, 30, 1e-4
 

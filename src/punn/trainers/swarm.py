@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from punn.arrays import Array
-from punn.runs import Runs
-from punn.trainers.base import Steps, Trainer
+from punn.kernels.blocks import Array
+from punn.training.runs import Runs
+from punn.training.trainer import Steps, Trainer
 
 
 @dataclass(frozen=True)

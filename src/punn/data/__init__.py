@@ -1,0 +1,1 @@
+"""Rows and columns: the dataset, its splits and scaling, and reading and writing tables."""

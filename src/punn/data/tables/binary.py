@@ -1,0 +1,92 @@
+"""Compressed files, workbooks and Parquet files."""
+
+import bz2
+import gzip
+import io
+import lzma
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+from itertools import islice
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from punn.data.tables.cells import Row, any_number_in
+from punn.data.tables.grid import Grid
+from punn.errors import InputError, listed, unknown
+
+ZIP, OLD_EXCEL, PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+_SAMPLE_ROWS = 300  # in which a sheet that holds a table shows numbers
+
+
+def _unzipped(data: bytes) -> bytes:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        names = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
+        if {"[Content_Types].xml", "mimetype"} & set(names):  # a workbook
+            return data
+        if len(names) != 1:
+            raise InputError(f"The archive must hold one table, and it holds: {listed(names) or 'nothing'}.")
+        return archive.read(names[0])
+
+
+_DECOMPRESSORS: dict[bytes, Callable[[bytes], bytes]] = {
+    b"\x1f\x8b": gzip.decompress,
+    b"BZh": bz2.decompress,
+    b"\xfd7zXZ": lzma.decompress,
+    b"\x28\xb5\x2f\xfd": lambda data: pa.input_stream(pa.py_buffer(data), compression="zstd").read(),
+    ZIP: _unzipped,
+}
+
+
+def decompressed(data: bytes) -> bytes:
+    try:
+        return next((expand(data) for start, expand in _DECOMPRESSORS.items() if data.startswith(start)), data)
+    except InputError:
+        raise
+    except (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+        raise InputError(f"The file is compressed, and cannot be read: {error}.") from None
+
+
+class SheetGrid(Grid):
+    """One sheet of a workbook: the named one, or the only one that has numbers."""
+
+    def __init__(self, data: bytes, sheet: str | None) -> None:
+        from python_calamine import CalamineError, CalamineWorkbook
+
+        try:
+            book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+            if sheet is not None and sheet not in book.sheet_names:
+                raise unknown("sheet", sheet, book.sheet_names)
+            shown = [each.name for each in book.sheets_metadata if "Visible" in str(each.visible).rpartition(".")[2]]
+            sheets = {
+                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+                for name in ([sheet] if sheet else shown)
+            }
+        except CalamineError as error:
+            raise InputError(f"The file is not a workbook that can be read: {error}.") from None
+        tables = [name for name, rows in sheets.items() if _holds_numbers(rows)]
+        if len(tables) > 1:
+            raise InputError(f"The sheets {', '.join(map(repr, tables))} all hold numbers. Choose one with --sheet.")
+        self._rows = sheets[tables[0]] if tables else max(sheets.values(), key=len, default=[])
+
+    def rows(self) -> Iterator[Row]:
+        for line, cells in enumerate(self._rows, 1):
+            yield Row(line, [cell if type(cell) in (int, float, str) else str(cell) for cell in cells])
+
+
+def _holds_numbers(rows: list[list[Any]]) -> bool:
+    return sum(any(map(any_number_in, row)) for row in islice(rows, _SAMPLE_ROWS)) > 2
+
+
+def parquet_frame(data: bytes) -> pd.DataFrame:
+    try:
+        frame = pd.read_parquet(io.BytesIO(data))
+    except (ValueError, OSError) as error:
+        raise InputError(f"The Parquet file cannot be read: {error}") from None
+    frame = frame.reset_index(drop=not any(name and name not in frame.columns for name in frame.index.names))
+    for name in frame.columns[frame.dtypes == "object"]:  # exact decimals, dates, lists
+        frame[name] = frame[name].map(lambda cell: float(cell) if isinstance(cell, Decimal) else str(cell), "ignore")
+    return frame.set_axis(pd.RangeIndex(1, len(frame) + 1)).rename(columns=str)

@@ -1,0 +1,166 @@
+"""A column of cells as numbers, levels or times."""
+
+import re
+import warnings
+from collections import Counter
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from punn.data.dataset import DAMAGED_SHARE, RowNames, is_label
+from punn.data.tables.cells import (
+    ALWAYS_MISSING,
+    Number,
+    any_number_in,
+    is_missing,
+    is_qualified_number,
+    number_in,
+    text_of,
+)
+from punn.data.tables.grid import TEXT
+from punn.data.times import as_times
+from punn.errors import InputError
+from punn.kernels.blocks import Array
+
+_SAMPLE_TEXTS = 1000  # different ones, from which a column's kind is judged
+_USUAL_UNIT_SHARE = 0.7
+_MARK_NAMES = {".": "point", ",": "comma"}
+
+
+def values_of(cells: pd.Series, decimal: str) -> Array:
+    """The number in each cell, or NaN."""
+    plain = _plain_numbers(cells, decimal)
+    if plain is not None:
+        return plain
+    codes, texts = pd.factorize(cells)
+    numbers = [number_in(text, decimal) for text in texts.tolist()]
+    return np.array([*(np.nan if number is None else number.value for number in numbers), np.nan])[codes]
+
+
+def _plain_numbers(cells: pd.Series, decimal: str) -> Array | None:
+    """The cells as numbers, if Arrow can read them all."""
+    if cells.dtype.kind in "iuf":
+        return cells.to_numpy(float, na_value=np.nan)
+    texts = pa.array(cells)
+    if decimal == ",":
+        texts = pc.replace_substring(pc.replace_substring(texts, ".", "!"), ",", ".")
+    for _ in ("as they are", "trimmed, and with gaps"):
+        try:
+            pc.cast(texts[:100], pa.float64())  # a failure costs as much as a success
+            return pc.cast(texts, pa.float64()).to_numpy(zero_copy_only=False)
+        except pa.ArrowInvalid:
+            texts = pc.utf8_trim_whitespace(texts)
+            texts = pc.if_else(pc.is_in(texts, pa.array(ALWAYS_MISSING)), None, texts)
+    return None
+
+
+class Cells:
+    """One column's rows of data. `unsettled` is a line whose mark could be a decimal one or separate thousands."""
+
+    def __init__(self, name: str, cells: pd.Series, decimal: str, trusted: bool, unsettled: int | None) -> None:
+        self.name, self.decimal, self._trusted, self._unsettled = name, decimal, trusted, unsettled
+        self.cells = cells if cells.dtype.kind in "iuf" else cells.astype("string").astype(TEXT)
+
+    @cached_property
+    def _plain(self) -> Array | None:
+        return _plain_numbers(self.cells, self.decimal)
+
+    @cached_property
+    def values(self) -> Array:
+        """The number in each cell, unchecked, or NaN."""
+        return values_of(self.cells, self.decimal) if self._plain is None else self._plain
+
+    @cached_property
+    def _counts(self) -> dict[str, int]:
+        """How often each text stands in the column, in the order of their first lines."""
+        counts = self.cells.value_counts(sort=False)
+        return dict(zip(counts.index.tolist(), counts.tolist(), strict=True))
+
+    @cached_property
+    def _sample(self) -> dict[str, Number | None]:
+        texts = [text for text, _ in zip(self._counts, range(_SAMPLE_TEXTS), strict=False) if not is_missing(text)]
+        return {text: any_number_in(text) for text in texts}
+
+    @cached_property
+    def unit(self) -> str:
+        """What most numbers have beside them, such as % or mm."""
+        if self._plain is not None:
+            return ""
+        units = Counter[str]()
+        for text, number in self._sample.items():
+            units[number.unit if number else ""] += self._counts[text] * bool(number)
+        return units.most_common(1)[0][0] if units else ""
+
+    @cached_property
+    def holds_numbers(self) -> bool:
+        """Whether it is meant to, though some cells may be faulty. Codes such as 1A and 2B are not numbers."""
+        if self._plain is not None or not self._sample:
+            return True
+
+        def share(texts: list[str]) -> float:
+            return sum(self._counts[text] for text in texts) / sum(self._counts[text] for text in self._sample)
+
+        numbers = {text: number for text, number in self._sample.items() if number}
+        usual = [text for text, number in numbers.items() if number.unit == self.unit]
+        if share(usual) == 1 or (len(usual) > 1 and share(usual) >= _USUAL_UNIT_SHARE):
+            return True
+        measurements = [text for text, number in numbers.items() if not number.unit]
+        if sum(numbers[text].value % 1 != 0 for text in measurements) > 1:
+            return True
+        varied = is_label(len(self._counts), len(self.cells))  # a few ranges or doses are the levels of a category
+        for text in self._sample.keys() - set(measurements):
+            if "±" in text or (varied and (is_qualified_number(text) or re.fullmatch(r"\s*\d+ [^\W\d]+", text))):
+                measurements.append(text)
+        return share(measurements) >= DAMAGED_SHARE and self.times(strict=False) is None
+
+    @property
+    def mixes_words_and_numbers(self) -> bool:
+        """Whether it could be a list of codes or levels, as in 1, 2, 3+, as well as numbers with faults."""
+        if self._plain is not None or not self.holds_numbers:
+            return False
+        numbers = [number for number in self._sample.values() if number and number.unit == self.unit]
+        measured = is_label(len(self._counts), len(self.cells)) and any(number.value % 1 for number in numbers)
+        return len(numbers) < len(self._sample) and not measured
+
+    def numbers(self) -> pd.Series:
+        if self._unsettled is not None and self._unsettled in self.cells.index:
+            raise self._ambiguous(self.cells[self._unsettled])
+        if self._plain is None:
+            self._check_numbers()
+        return pd.Series(self.values, self.cells.index)
+
+    def _check_numbers(self) -> None:
+        numbers = {text: number_in(text, self.decimal) for text in self._counts if not is_missing(text)}
+        trusted = self._trusted or any(number and number.grouping == "sure" for number in numbers.values())
+        for text, number in numbers.items():
+            if number is None or number.unit != self.unit:
+                others = f" like the others, which have a decimal {_MARK_NAMES[self.decimal]}" * any(numbers.values())
+                raise InputError(
+                    f"{self._where(self.cells == text)}: {text!r} is not a number{others}. Correct it, or leave its "
+                    "line out with --skip-line. To fit, you can also --ignore the column or make it --categorical."
+                )
+            if number.grouping == "unsure" and not trusted:
+                raise self._ambiguous(text)
+
+    def levels(self) -> pd.Series:
+        texts = {cell: re.sub(r"^(-?\d+)\.0*$", r"\1", text_of(cell)) for cell in self.cells.dropna().unique().tolist()}
+        levels = {cell: None if text in ALWAYS_MISSING else text for cell, text in texts.items()}
+        return self.cells.astype(object).map(levels).astype("category")
+
+    def times(self, date_format: str | None = None, *, strict: bool = True) -> pd.Series | None:
+        """None if the column holds no dates or times. Unless `strict`, one that is ambiguous or faulty is let be."""
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            return as_times(self.name, self.levels().astype(object), date_format, strict=strict)
+
+    def _ambiguous(self, text: str) -> InputError:
+        return InputError(
+            f"{self._where(self.cells == text)}: {text!r} could have a decimal mark or a thousands separator. "
+            "Say which is the decimal mark, with --decimal . or --decimal ,"
+        )
+
+    def _where(self, faulty: pd.Series) -> str:
+        first = faulty.fillna(False).to_numpy(bool).nonzero()[0][:1]
+        return f"{RowNames.of(self.cells)(first).capitalize()}, column {self.name!r}"

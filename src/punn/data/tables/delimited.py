@@ -1,0 +1,141 @@
+"""Text files as grids of cells. Libraries do the decoding, delimiting and parsing."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Collection, Iterator
+from itertools import islice
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from punn.data.tables.cells import Row
+from punn.data.tables.grid import Grid
+from punn.data.tables.options import ReadOptions
+from punn.errors import InputError
+
+_SAMPLE_CHARACTERS = 8000
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_ONE_COLUMN = "\x1f"  # a separator that no line has
+_COMMENT_MARKS = ("#", "%", "//")
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
+_DECIMAL_COMMAS = re.compile(
+    r"^[ \t]*[-+]?[\d.]+,\d+([ \t;|]+[-+]?[\d.]+(,\d+)?)+[ \t;]*$|;[-+]?\d+,\d+;", re.MULTILINE
+)
+
+
+def decoded(data: bytes, encoding: str | None) -> str:
+    if encoding is not None:
+        try:
+            return data.decode(encoding)
+        except (LookupError, UnicodeError) as error:
+            raise InputError(f"Cannot read the file as {encoding}: {error}.") from None
+    from bs4.dammit import UnicodeDammit
+
+    return UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+
+
+class TextGrid(Grid):
+    """Delimited or aligned text."""
+
+    def __init__(self, text: str, options: ReadOptions, expected: Collection[str]) -> None:
+        if "\0" in text:
+            raise InputError("The file is binary, or is text in an encoding that --encoding must name.")
+        self._data = text.removeprefix("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n").encode()
+        self._marks = {None: _COMMENT_MARKS, "none": (), "": ()}.get(options.comment, (str(options.comment),))
+        given = options.separator
+        self.separator = _SEPARATOR_NAMES.get(given, given) if given else self._detected(options, expected)
+        if len(self.separator) != 1 or not self.separator.isascii() or self.separator in '"\r\n':
+            raise InputError(f"The separator is one ASCII character, 'tab' or 'space', and not {given!r}.")
+
+    def _lines(self, start: int = 1) -> Iterator[str]:
+        return islice(io.TextIOWrapper(io.BytesIO(self._data), encoding="utf-8"), start - 1, None)
+
+    def _detected(self, options: ReadOptions, expected: Collection[str]) -> str:
+        start = "".join(islice(self._lines(options.header_row or 1), 1000))[:_SAMPLE_CHARACTERS].splitlines(True) or [
+            ""
+        ]
+        if start[0].strip('"\n ') in expected:
+            return _ONE_COLUMN
+        if len(marks := set(re.findall(r"[,;\t| ]", "".join(start[1:])))) == 1 and marks <= set(start[0]):
+            return marks.pop()  # nothing to detect, and importing the detector takes longer than a small fit
+        from clevercsv import Detector
+
+        unmarked = [line for line in start if not line.startswith(self._marks)]
+        sample = "".join(unmarked if len(unmarked) > 1 else start)
+        comma = [] if (options.decimal == "," and '"' not in sample) or _DECIMAL_COMMAS.search(sample) else [","]
+        dialect = Detector().detect(sample, delimiters=[*comma, ";", "\t", "|", ""])
+        return (dialect and dialect.delimiter) or " "
+
+    def rows(self) -> Iterator[Row]:
+        lines = enumerate(self._lines(), 1)
+        for line, text in lines:
+            marked = text.startswith(self._marks) and not _SPREADSHEET_ERROR.match(text)
+            mark = next(filter(text.startswith, self._marks)) if marked else ""
+            if self.separator == " ":
+                yield Row(line, [cell.strip('"') for cell in re.findall(r'"[^"]*"|[^ \t\n]+', text)], mark)
+            else:  # a quotation mark in a comment reaches no further than its line
+                yield Row(line, self._record(line, text, None if marked else lines), mark)
+
+    def _record(self, line: int, text: str, later: Iterator[tuple[int, str]] | None) -> list[str]:
+        """The cells that start on this line. One in quotes may take up `later` lines."""
+        taken = [text]
+
+        def source() -> Iterator[str]:
+            yield text
+            for _, more in later or ():
+                taken.append(more)
+                yield more
+            if later:
+                raise InputError(f"Line {line} opens a quotation mark that is never closed.")
+
+        try:
+            cells = next(csv.reader(source(), delimiter=self.separator, skipinitialspace=True))
+        except csv.Error as error:
+            raise InputError(f"Line {line} cannot be read: {error}. Is a quotation mark left open?") from None
+        widths = {each.count(self.separator) + 1 for each in taken}
+        if len(taken) > 1 and len(widths) == 1 and max(widths) >= max(2, len(cells)):
+            raise InputError(
+                f"A quotation mark in line {line} runs on to line {line + len(taken) - 1}, though each of "
+                "those lines is a whole row. Remove it, or keep the cell to one line."
+            )
+        return cells
+
+    def names(self, row: Row, width: int) -> list[object]:
+        """In aligned text, names with single spaces in them stay whole. `# x` is x, and `%Cr` keeps its sign."""
+        if self.separator != " ":
+            return [re.sub(r"^(#+|//)\s+(?=\S)", "", row.cells[0]), *row.cells[1:]] if row.cells else []
+        text = re.sub(r"^(#+|//|%+)\s", "", next(self._lines(row.line)).strip()).strip()
+        splits = (re.split(pattern, text) for pattern in (r"\s+", r"\s{2,}|\t", r"\s+(?![(\[])"))
+        return [cell.strip('"') for cell in next((cells for cells in splits if len(cells) == width), row.cells)]
+
+    def body(self, start: int, decimal: str, is_data: Callable[[Row], bool]) -> pd.DataFrame:
+        table = self._regular_body(start)
+        return super().body(start, decimal, is_data) if table is None else table
+
+    def _regular_body(self, start: int) -> pd.DataFrame | None:
+        """Arrow reads it many times faster, if every line is one row of the same length and none is a comment."""
+        data, separator = self._data, self.separator.encode()
+        offset = sum(map(len, islice(io.BytesIO(data), start - 1)))
+        irregular = [separator + b' "', b'\n "', *(b"\n" + mark.encode() for mark in self._marks)]
+        if self.separator == " " or data.startswith(tuple(each[1:] for each in irregular), offset):
+            return None
+        if any(each[-1:] in data and data.find(each, offset) >= 0 for each in irregular):  # one byte is found faster
+            return None
+        names = [str(k) for k in range(len(next(row for row in self.rows() if row.line >= start).cells))]
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(pa.py_buffer(data)[offset:]),
+                pyarrow.csv.ReadOptions(column_names=names),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self.separator, newlines_in_values=b'"' in data, ignore_empty_lines=False
+                ),
+                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+            )
+        except pa.ArrowInvalid:
+            return None
+        if b'"' in data and len(table) != data.count(b"\n", offset, -1) + 1:
+            return None
+        lines = pd.RangeIndex(start, start + len(table), name="line")
+        return table.to_pandas(types_mapper=pd.ArrowDtype).set_axis(lines).rename(columns=int)

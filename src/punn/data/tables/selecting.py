@@ -1,0 +1,156 @@
+"""From a table to the dataset that a command fits."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from punn.data.checks import precisions_of
+from punn.data.dataset import Dataset, RowNames, dataset_of, is_label
+from punn.data.tables.columns import Cells
+from punn.data.tables.table import Table, counts_rows
+from punn.errors import InputError
+
+_COUNTER_NAME = re.compile(
+    r"(row|sample|run|obs)?[ _]?(id|no\.?|nr\.?|#|index|number|row|obs|sample|run|names)|unnamed: 0", re.IGNORECASE
+)
+_REMARK_NAME = re.compile(r"(note|comment|remark)s?", re.IGNORECASE)
+_EMPTY = "it is empty"
+_RARE_SPELLING = 0.1  # of a level's rows; a spelling as rare may be a slip
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Which columns do what. By default the last is the target and the others are inputs."""
+
+    targets: Sequence[str] = ()
+    inputs: Sequence[str] = ()
+    ignored: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    weights: str | None = None
+    sigma: str | None = None
+    classify: bool = False
+    picks: Callable[[list[str], list[str]], list[str]] | None = None  # the inputs, given the choices and the targets
+
+
+def select(table: Table, roles: Roles) -> Dataset:
+    if roles.weights and roles.sigma:
+        raise InputError("Give --weights or --sigma, not both.")
+    extra = [name for name in (roles.weights, roles.sigma) if name]
+    for name in (*roles.targets, *roles.inputs, *roles.ignored, *roles.categorical, *extra):
+        table[name]  # or an error that suggests the nearest name
+    free = [name for name in table.names if name not in (*roles.ignored, *extra)]
+    targets = list(dict.fromkeys(roles.targets)) or [_default_target(table, free, roles)]
+    if overlap := [name for name in targets if name in (*roles.inputs, *extra)]:
+        raise InputError(f"{overlap[0]!r} cannot be the target and have another role too.")
+    names, dates = _inputs(
+        table, [name for name in dict.fromkeys(roles.inputs or free) if name not in targets], targets, roles
+    )
+    if not names:
+        raise InputError(" ".join([f"There is no input column to predict {targets[0]!r} from.", *table.notices]))
+    frame = _complete_rows(table, table.frame([*names, *targets, *extra], roles.categorical, dates))
+    for name in frame.columns[frame.dtypes == "category"].difference(roles.categorical):
+        _check_spellings(frame[name])
+    classify = roles.classify or (len(targets) == 1 and frame[targets[0]].dtype == "category")
+    if not classify and len(targets) == 1 and set(frame[targets[0]].unique()) == {0, 1}:
+        table.notices.append(f"{targets[0]!r} is only ever 0 or 1. If those are classes, add --classify.")
+    labels = frame[targets].apply(_whole) if classify else frame[targets]
+    weights = precisions_of(frame[roles.sigma]) if roles.sigma else frame[roles.weights] if roles.weights else None
+    data = dataset_of(frame[names], labels, weights, classify=classify, error_bars=bool(roles.sigma))
+    columns = tuple(
+        replace(each, place=table.places[each.name], unit="" if each.levels or each.origin else table[each.name].unit)
+        for each in data.columns
+    )
+    return replace(data, columns=columns, width=table.width, notices=(*dict.fromkeys(table.notices), *data.notices))
+
+
+def _whole(cells: pd.Series) -> pd.Series:
+    return cells.astype(int) if cells.dtype.kind == "f" and (cells % 1 == 0).all() else cells
+
+
+def _default_target(table: Table, names: list[str], roles: Roles) -> str:
+    """The last column that can be predicted."""
+    for name in reversed(names):
+        reason = None if name in roles.categorical else _no_measurement(table[name])
+        if reason == _EMPTY and not _REMARK_NAME.fullmatch(name):
+            raise InputError(f"The last column, {name!r}, is empty. Fill it in, or name another with --target.")
+        if name not in roles.inputs and not reason:
+            return name
+    raise InputError("No column can be the target. Name one with --target.")
+
+
+def _inputs(table: Table, names: list[str], targets: list[str], roles: Roles) -> tuple[list[str], list[str]]:
+    """The input columns, and those of them that are read as times if they hold any."""
+    if roles.picks:
+        names = roles.picks(names, targets)
+    if roles.inputs or roles.picks:
+        return names, names
+    reasons = {name: _no_measurement(table[name]) for name in names if name not in roles.categorical}
+    kept, dates = [name for name in names if not reasons.get(name)], []
+    if not kept:  # then a date, or a column that counts, is what the target depends on
+        kept = dates = [name for name in names if _orders_rows(table[name])][:1]
+    table.notices += [f"Left out {name!r}: {reasons[name]}." for name in names if name not in kept]
+    for name in (name for name in kept if name in reasons and table[name].holds_numbers):
+        values = table[name].numbers()
+        if values.count() < len(values) / 2:
+            raise InputError(
+                f"{name!r} has a number in only {values.count():,} of {len(values):,} rows. Leave it out with "
+                "--ignore, or list the inputs with --input to fit the rows that have it."
+            )
+    return kept, dates
+
+
+def _orders_rows(column: Cells) -> bool:
+    return counts_rows(column.values) if column.holds_numbers else column.times(strict=False) is not None
+
+
+def _no_measurement(column: Cells) -> str | None:
+    """What shows that a column is none, if anything."""
+    if column.holds_numbers:
+        if np.isnan(column.values).all() and column.levels().isna().all():
+            return _EMPTY
+        counter = _COUNTER_NAME.fullmatch(column.name) and counts_rows(column.values)
+        return "it only numbers the rows (--input takes it anyway)" if counter else None
+    levels = column.levels()
+    if levels.count() < len(levels) / 2:
+        return "most of its cells are empty"
+    if levels.nunique() == 1:
+        return "it is constant"
+    if not is_label(levels.nunique(), len(levels)):
+        return None
+    if column.times(strict=False) is not None:
+        return "it holds dates or times (--input takes it anyway)"
+    return "it is a label, with too many different texts for a category"
+
+
+def _complete_rows(table: Table, frame: pd.DataFrame) -> pd.DataFrame:
+    last = table.cells.iloc[:, -1].loc[frame.index]
+    # In a line with too few cells, any one may be the missing one.
+    if frame.index.name == "line" and 0 < last.isna().mean() < 0.5:
+        table.notices.append(f"Left out {RowNames.of(frame)(last.isna().to_numpy().nonzero()[0])}: too few cells.")
+        frame = frame[last.notna()]
+    gaps = frame.isna()
+    if not (incomplete := gaps.any(axis=1)).any():
+        return frame
+    where = ", ".join(repr(name) for name in frame.columns[gaps.any()][:8])
+    if (~incomplete).sum() < 3:
+        raise InputError(f"Fewer than 3 rows are complete: cells are missing in {where}.")
+    rows = RowNames.of(frame)(incomplete.to_numpy().nonzero()[0])
+    table.notices.append(f"Left out {rows}: a cell is missing in {where}.")
+    return frame[~incomplete]
+
+
+def _check_spellings(levels: pd.Series) -> None:
+    """Refuse a rare level that differs from another only in its case, its width or a closing full stop."""
+    usual: dict[str, tuple[str, int]] = {}
+    for level, count in levels.value_counts().items():
+        common, times = usual.setdefault(unicodedata.normalize("NFKC", level).casefold().rstrip("."), (level, count))
+        if level != common and 0 < count < times and (count == 1 or count <= _RARE_SPELLING * times):
+            where = RowNames.of(levels)((levels == level).to_numpy().nonzero()[0])
+            raise InputError(
+                f"{levels.name!r} has {level!r} in {where}, and {common!r} in {times:,} others. If they are one level, "
+                f"spell them alike. If they are two, add --categorical {levels.name!r}."
+            )

@@ -1,0 +1,73 @@
+"""From a dataset to a finished model. The estimators and the command line both call `fit`."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+
+from punn.data import splits
+from punn.data.columns import names_of
+from punn.data.dataset import Dataset
+from punn.fitting.learner import Learner
+from punn.fitting.scoring import doubts, scores
+from punn.fitting.settings import Settings
+from punn.model.model import Model, Signature
+from punn.training.runs import generator
+from punn.training.watch import Watch
+
+_MOST_HELD_OUT, _FEW_ROWS = 20_000, 6
+
+
+def fit(
+    data: Dataset, settings: Settings, tell: Callable[[str], object] | None = None, signature: Signature | None = None
+) -> Model:
+    """Choose a model without the held-out rows, score it on them, and then let them refine its constants."""
+    settings.check(classify=bool(data.classes))
+    watch = Watch(settings.time_limit, tell)
+    count = min(round(settings.holdout * len(data)), _MOST_HELD_OUT) if len(data) >= _FEW_ROWS else 0
+    rows, held = splits.across_the_target(data, count, generator(settings.seed, 0))
+    choice = _learner(data, settings)(data, rows, settings, watch)
+
+    def finish() -> tuple[Model, dict[str, dict[str, Any]]]:
+        held_scores = scores(choice.model, data.take(held), "held_out_") if len(held) else {}
+        model = choice.on_all_rows()
+        return model, {name: held_scores.get(name, {}) | each for name, each in scores(model, data).items()}
+
+    model, both = watch.finish_anyway(finish)
+    warnings = [*data.notices, *model.warnings, *doubts(both, len(data.classes))]
+    if len(data) < _FEW_ROWS and model.laws and settings.form is None:
+        warnings.append(f"{len(data)} rows say little about a formula's form. If you know it, give it as a form.")
+    if watch.outcome:
+        cause = "The time limit ended" if watch.outcome == "time" else "An interruption ended"
+        warnings.insert(0, f"{cause} the fit, so this model is unfinished: it is the best so far.")
+    return replace(
+        model,
+        scores=both,
+        warnings=tuple(dict.fromkeys(warnings)),
+        stop_reason=str(watch.outcome or model.stop_reason),
+        settings=_plain(settings),
+        signature=signature or Signature(tuple(names_of(data.columns)), width=data.width),
+    )
+
+
+def _plain(settings: Settings) -> dict[str, object]:
+    plain = settings.changed()
+    if not isinstance(settings.trainer, str):
+        plain["trainer"] = repr(settings.trainer)
+    return dict(msgspec.json.decode(msgspec.json.encode(plain, enc_hook=lambda array: array.tolist())))
+
+
+def _learner(data: Dataset, settings: Settings) -> Learner:
+    """Each is imported when it is wanted, since loading all of them would slow a small fit."""
+    if settings.network == "mlp":
+        from punn.fitting.mlp import learn_mlp
+
+        return learn_mlp
+    if data.classes:
+        from punn.fitting.product_classes import learn_class_scores
+
+        return learn_class_scores
+    from punn.fitting.laws import learn_laws
+
+    return learn_laws

@@ -1,0 +1,125 @@
+"""From fitted values to a law with standard errors, intervals and a short form."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import stdtrit
+
+from punn.data.dataset import Dataset
+from punn.data.splits import some_rows
+from punn.formula.evaluation import Evaluator
+from punn.formula.expression import with_values
+from punn.kernels.blocks import Array
+from punn.model.law import Draft, Law, Parameter
+from punn.training.losses import Loss
+from punn.training.noise import EXACT, STUDENT_DOF, outliers, robust_deviation
+
+_CHUNK_ROWS = 20_000
+_SINGULAR = 1e-13
+
+
+def predictions_of(draft: Draft, rows: Dataset) -> Array:
+    return Evaluator([draft.full], rows.columns)(rows.X)[0]
+
+
+def residuals_of(predictions: Array, rows: Dataset, loss: Loss) -> Array:
+    return loss.misses(predictions, rows.y, forgiving=True) * np.sqrt(rows.precisions)
+
+
+def least_squares(draft: Draft, rows: Dataset, loss: Loss, pulls: Array) -> tuple[Array, ...]:
+    """For the weighted Jacobian J: a root R of (JᵀJ)⁻¹, the step -R·Rᵀ·Jᵀ·pulls, and the undetermined parameters.
+
+    It goes through QR, because the normal equations lose half the digits.
+    """
+    evaluate, count = Evaluator([*draft.slopes, draft.full], rows.columns), len(draft.parameters)
+    triangle, scales = np.zeros((count + 1, count + 1)), np.sqrt(rows.precisions)
+    for start in range(0, len(rows), _CHUNK_ROWS):
+        chunk = slice(start, start + _CHUNK_ROWS)
+        values = evaluate(rows.X[chunk])
+        with np.errstate(all="ignore"):
+            values[:-1] *= scales[chunk] / (values[-1] if loss.error == "relative" else 1.0)
+        values[-1] = pulls[chunk]
+        triangle[:] = np.linalg.qr(np.vstack([np.nan_to_num(values.T, posinf=0, neginf=0), triangle]), mode="r")
+    lengths = np.hypot.reduce(triangle[:, :count], axis=0, initial=0.0)
+    lengths[lengths == 0] = 1.0
+    left, sizes, right = np.linalg.svd(triangle[:count, :count] / lengths)
+    solid = sizes > _SINGULAR * sizes[0]
+    root = right.T * np.divide(solid, sizes, out=np.zeros(count), where=solid) / lengths[:, None]
+    return root, -root @ (left.T @ triangle[:count, count]), (np.abs(right[~solid]) > 1e-6).any(axis=0)
+
+
+def infer(draft: Draft, rows: Dataset, loss: Loss) -> Law:
+    """Wald intervals. For a robust loss they use Huber's variance E[ψ²] / E[ψ′]² in place of σ²."""
+    unit = 1.0 if loss.error == "relative" else rows.size
+    residuals = residuals_of(predictions_of(draft, rows), rows, loss) / unit
+    dof = max(1, len(rows) - len(draft.parameters))
+    inflation, robust = np.sqrt(len(rows) / dof), robust_deviation(residuals)
+    pulls, firmness = _influence(residuals, replace(loss, knee=loss.knee / unit), robust)
+    root, step, undetermined = least_squares(draft, rows, loss, pulls * unit / firmness)
+    deviation = float(np.sqrt(np.mean(pulls**2)) * inflation / firmness * unit)
+    root, reach = np.nan_to_num(root * deviation), stdtrit(dof, 0.975)
+    errors = np.where(undetermined | (len(rows) <= len(step)), np.nan, np.hypot.reduce(root, axis=1, initial=0.0))
+    step *= any(parameter.rounded for parameter in draft.parameters)
+    parameters = tuple(_with_interval(*each, reach) for each in zip(draft.parameters, step, errors, strict=True))
+    scatters = {
+        "squared": deviation,
+        "huber": robust * unit * inflation,
+        "student": loss.knee / STUDENT_DOF**0.5 * inflation,
+    }
+    far = outliers(residuals, max(robust * inflation, 100 * EXACT)) if loss.tails != "squared" else np.empty(0, int)
+    far = far[np.argsort(-np.abs(residuals[far]), kind="stable")]
+    typical = float(np.median(rows.precisions))
+    return Law(
+        draft.expression,
+        parameters,
+        digits=digits_needed(draft, rows, loss),
+        loss=loss,
+        scatter=float(scatters[loss.tails] / np.sqrt(typical)),
+        typical_weight=typical * rows.precision_unit,
+        dof=float(dof),
+        covariance_root=tuple(map(tuple, root.tolist())),
+        distrusted=tuple(
+            label if isinstance(label, int | float) else str(label) for label in rows.rows.labels[far].tolist()
+        ),
+    )
+
+
+def _influence(residuals: Array, loss: Loss, scale: float) -> tuple[Array, float]:
+    """ψ, half the derivative of the loss, and the mean of ψ′."""
+    if loss.tails == "squared":
+        return residuals, 1.0
+
+    def pulls(shift: float) -> Array:
+        return (residuals + shift) * loss.weigh(residuals + shift)[1]
+
+    window = 0.25 * scale or loss.knee  # a narrow knee holds few rows, so the slope is taken across more
+    return pulls(0.0), max(
+        float(np.mean(pulls(window) - pulls(-window))) / (2 * window), 0.1 * min(1.0, loss.knee / window)
+    )
+
+
+def _with_interval(parameter: Parameter, step: float, error: float, reach: float) -> Parameter:
+    value = parameter.value
+    with np.errstate(all="ignore"):
+        ends = np.array([step, step - reach * error, step + reach * error])
+        ends = value * np.exp(ends / value) if parameter.scales and value else value + ends
+    estimate, low, high, spread = (float(x) if np.isfinite(x) else None for x in (*ends, error))
+    return replace(parameter, estimate=estimate, std_error=spread, low=low, high=high)
+
+
+def digits_needed(draft: Draft, rows: Dataset, loss: Loss) -> int:
+    """The fewest digits, from 3, with which the formula misses by no more than half a percent extra."""
+    rows = rows.take(some_rows(len(rows), 2000))
+    exponents = {parameter.name: parameter.value for parameter in draft.parameters if parameter.rounded}
+    names = [name for name in draft.values if name not in exponents]
+    evaluate = Evaluator([with_values(draft.expression, exponents)], rows.columns, names)
+    options = [draft.values_to(digits) for digits in range(3, 18)]
+    predictions = evaluate(rows.X, np.array([[values[name] for name in names] for values in options]))[:, 0]
+    with np.errstate(all="ignore"):
+        sizes = np.abs(residuals_of(predictions, rows, loss)) / (1.0 if loss.error == "relative" else rows.size)
+        measures = (
+            np.sqrt(np.mean(sizes**2, axis=1)),
+            np.mean(np.sqrt(sizes), axis=1) ** 2,
+        )  # the second resists outliers
+        enough = np.all([measure <= 1.005 * measure[-1] + EXACT for measure in measures], axis=0)
+    return 3 + int(enough.argmax()) if enough.any() else 17

@@ -1,0 +1,1 @@
+"""What was learned. It predicts, has intervals and is saved."""

@@ -1,0 +1,100 @@
+"""A fitted formula for one target: its parameters, their uncertainty, and the noise about it."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from punn.formula.calculus import derivative
+from punn.formula.expression import Expr, leaf, leaves, substitute, with_values
+from punn.training.losses import SQUARED, Loss
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A constant of a formula, with its 95% interval. None stands for what the data do not determine.
+
+    A `rounded` exponent has a simple `value`. Every `estimate` and interval is from the fit in which the
+    rounded exponents are free. The interval of one that `scales` a product is symmetric in its logarithm.
+    """
+
+    name: str
+    value: float
+    role: str = ""
+    rounded: bool = False
+    scales: bool = False
+    estimate: float | None = None
+    std_error: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+@dataclass(frozen=True)
+class Draft:
+    """An expression and values for its parameters."""
+
+    expression: Expr
+    parameters: tuple[Parameter, ...]
+
+    @property
+    def values(self) -> dict[str, float]:
+        return {parameter.name: parameter.value for parameter in self.parameters}
+
+    @property
+    def full(self) -> Expr:
+        """The expression with every digit of its parameters."""
+        return with_values(self.expression, self.values)
+
+    @property
+    def slopes(self) -> list[Expr]:
+        """The derivative by each parameter, at their values."""
+        return [with_values(derivative(self.expression, leaf("parameter", name)), self.values) for name in self.values]
+
+    def values_to(self, digits: int) -> dict[str, float]:
+        return {p.name: p.value if p.rounded else float(f"{p.value:.{digits}g}") for p in self.parameters}
+
+
+def named_in_order(expression: Expr, parameters: Iterable[Parameter], taken: Collection[str]) -> Draft:
+    """Number the parameters of each initial letter from left to right, avoiding the names in `taken`."""
+    by_name, counts, renamed = {p.name: p for p in parameters}, Counter[str](), {}
+    for old in leaves("parameter", expression):
+        counts[old[0]] += 1
+        name = f"{old[0]}{counts[old[0]]}"
+        while name in taken:
+            name += "_"
+        renamed[old] = replace(by_name[old], name=name)
+    changes = {leaf("parameter", old): leaf("parameter", new.name) for old, new in renamed.items()}
+    return Draft(substitute(expression, changes), tuple(renamed.values()))
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """The best formula of one size. Its errors are root mean squares, in the chosen loss's measure."""
+
+    terms: int
+    formula: str
+    train_error: float | None
+    validation_error: float | None
+    chosen: bool
+    law: "Law | None" = None  # unless it is the chosen one
+    scores: dict[str, Any] = field(default_factory=dict)  # of that law
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("terms", "formula", "train_error", "validation_error", "chosen")}
+
+
+@dataclass(frozen=True)
+class Law(Draft):
+    digits: int = 4  # enough for the short formula to fit as well as the full one
+    loss: Loss = SQUARED
+    scatter: float = 0.0  # the scale of the misses, for a row of the median weight
+    typical_weight: float = 1.0
+    dof: float = 1.0  # rows less parameters
+    covariance_root: tuple[tuple[float, ...], ...] = ()  # R, where the parameters' covariance is R·Rᵀ
+    distrusted: tuple[int | float | str, ...] = ()  # the rows that miss by far more than the others
+    candidates: tuple[Candidate, ...] = ()
+
+    @property
+    def short(self) -> Expr:
+        return with_values(self.expression, self.values_to(self.digits))

@@ -1,0 +1,134 @@
+"""A model on new rows: matching their columns, saying where it cannot or should not predict, and intervals."""
+
+import unicodedata
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from punn.data.columns import Column
+from punn.data.dataset import RowNames, level_names
+from punn.data.times import MIDNIGHT, as_times, elapsed
+from punn.errors import InputError, counted, listed, unknown
+from punn.formula.evaluation import Evaluator
+from punn.formula.expression import input_names, walk
+from punn.kernels.blocks import Array
+from punn.model.model import Model
+from punn.training.noise import STUDENT_DOF
+
+
+def require_columns(model: Model, names: Collection[str]) -> None:
+    for name in model.used:
+        if name not in names:
+            raise InputError(f"The model needs a column that is missing. {unknown('column', name, names)}")
+
+
+def matched(model: Model, frame: pd.DataFrame) -> tuple[Array, list[str]]:
+    """The columns that the model uses, found by name. A level that it never saw becomes NaN, with a notice."""
+    by_name = {str(name): cells for name, cells in frame.items()}
+    require_columns(model, by_name)
+    X, notices = np.zeros((len(frame), len(model.columns)), order="F"), []
+    for place, column in enumerate(model.columns):
+        if column.name not in model.used:
+            continue
+        if not column.levels:
+            X[:, place] = _numbers(column, by_name[column.name])
+            continue
+        texts = level_names(by_name[column.name])
+        codes = {_plainly(level): k for k, level in enumerate(column.levels)}
+        codes |= {level: k for k, level in enumerate(column.levels)}
+        found = {text: codes.get(text, codes.get(_plainly(text), np.nan)) for text in texts.dropna().unique()}
+        X[:, place] = texts.map(found).to_numpy(float)
+        if strange := [text for text, code in found.items() if np.isnan(code)]:
+            count = counted(len(strange), "level")
+            notices.append(f"{column.name!r} has {count} not seen in training: {listed(strange)}.")
+    return X, notices
+
+
+def _plainly(level: str) -> str:
+    """Without what programs write differently: spaces, the form of accents, and the case of true and false."""
+    text = " ".join(unicodedata.normalize("NFC", level).split())
+    return text.capitalize() if text.lower() in ("true", "false") else text
+
+
+def _numbers(column: Column, cells: pd.Series) -> Array:
+    kind = cells.dtype.kind
+    if column.origin and kind not in "iufmM" and cells.count():
+        cells = as_times(column.name, level_names(cells))
+        kind = "O" if cells is None else cells.dtype.kind
+    wanted = "m" if column.origin == MIDNIGHT else "M" if column.origin else ""
+    if kind != wanted and (kind in "mM" or cells is None):
+        content = {"m": "times of day or durations", "M": "dates", "": "numbers"}[wanted]
+        raise InputError(f"{column.name!r} must hold {content}, as it did in the fit.")
+    try:
+        return elapsed(cells, column.origin) if kind == wanted else cells.to_numpy(float, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{column.name!r} must hold numbers: {error}.") from None
+
+
+def checked_outputs(
+    model: Model, X: Array, rows: RowNames, threads: int = 1, *, refuse_missing: bool = False
+) -> tuple[Array, list[str]]:
+    """The outputs, NaN where there is none, and what to tell the user about particular rows."""
+    outputs, outside = model.evaluator.with_outside(X, threads=threads)
+    if np.isfinite(outputs).all() and not outside.any():
+        return outputs.T, []
+    suspects, notices = (outside | ~np.isfinite(outputs).all(axis=0)).nonzero()[0], []
+    used = [(X[suspects, k], column) for k, column in enumerate(model.columns) if column.name in model.used]
+    missing = np.zeros(len(suspects), bool)
+    for values, column in used:
+        if (empty := ~np.isfinite(values)).any():
+            if refuse_missing:
+                raise InputError(f"{column.name!r} is NaN or infinite in {rows(suspects[empty])}.")
+            notices.append(f"No prediction for {rows(suspects[empty])}: {column.name!r} has no usable value.")
+            missing |= empty
+    undefined = ~missing & ~np.isfinite(outputs[:, suspects]).all(axis=0)
+    outputs[:, suspects[missing]] = outputs[np.isinf(outputs)] = np.nan
+    if undefined.any():
+        first = suspects[undefined][:1]
+        cause = f"the formula is undefined in {rows(first)}, at {_culprits(model, X[first])}"
+        notices.append(f"No prediction for {rows(suspects[undefined])}: {cause}.")
+    if (beyond := outside[suspects] & ~missing & ~undefined).any():
+        ranges = [
+            f"{column.name!r} was {column.low:g} to {column.high:g}"
+            for values, column in used
+            if ((values < column.low) | (values > column.high))[beyond].any()
+        ]
+        count = counted(int(beyond.sum()), "prediction")
+        notices.append(f"{count} outside the training range, for {rows(suspects[beyond])}: {listed(ranges)}.")
+    return outputs.T, notices
+
+
+def _culprits(model: Model, row: Array) -> str:
+    """The inputs of the smallest part of the formula that has no value in this row."""
+    parts = [part for law in model.laws for part in walk(law.full)]
+    values = Evaluator(parts, model.columns)(row)[:, 0]
+    broken = [input_names(part) for part, value in zip(parts, values, strict=True) if not np.isfinite(value)]
+    names = min(broken, key=len, default=model.used)
+    return listed([f"{c.name!r} = {x:g}" for c, x in zip(model.columns, row[0], strict=True) if c.name in names])
+
+
+def intervals(
+    model: Model, X: Array, outputs: Array, level: float = 0.95, weights: Array | None = None, error_bars: bool = False
+) -> tuple[Array, Array]:
+    """Bounds for new measurements, of these weights or a typical one: their noise and the parameters' uncertainty."""
+    if model.network or model.classes:
+        raise InputError("Only a regression formula has prediction intervals.")
+    if not 0 < level < 1:
+        raise InputError(f"The level of an interval is between 0 and 1, such as 0.95, not {level!r}.")
+    low, high = np.empty((2, *outputs.shape))
+    for k, (law, centre) in enumerate(zip(model.laws, outputs.T, strict=True)):
+        jacobian, relative = np.nan_to_num(Evaluator(law.slopes, model.columns)(X)), law.loss.error == "relative"
+        noise_dof = min(law.dof, STUDENT_DOF) if law.loss.tails == "student" else law.dof
+        with np.errstate(all="ignore"):
+            precisions = law.typical_weight if weights is None else weights
+            if error_bars and relative:  # a bar σ on y is σ / y on ln y
+                precisions = precisions * centre**2
+            scatter = law.scatter * np.sqrt(law.typical_weight / precisions)
+            doubts = np.transpose(law.covariance_root) @ (jacobian / centre if relative else jacobian)
+            doubt = np.hypot.reduce(doubts, axis=0, initial=0.0)
+            half = np.hypot(stdtrit(noise_dof, (1 + level) / 2) * scatter, stdtrit(law.dof, (1 + level) / 2) * doubt)
+            ends = (centre * np.exp(-half), centre * np.exp(half)) if relative else (centre - half, centre + half)
+        low[:, k], high[:, k] = np.minimum(*ends), np.maximum(*ends)
+    return low, high

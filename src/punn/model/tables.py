@@ -1,0 +1,67 @@
+"""A table with a model's predictions added."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from punn.data.dataset import RowNames
+from punn.data.tables.table import Table
+from punn.data.tables.writing import with_decimal_points
+from punn.errors import InputError
+from punn.kernels.threads import thread_count
+from punn.model.model import Model
+from punn.model.predicting import checked_outputs, intervals, matched, require_columns
+
+
+def with_predictions(model: Model, table: Table, interval: bool) -> tuple[pd.DataFrame, list[str]]:
+    """Every row and column as it was typed, with a blank wherever there is no prediction. And the notices."""
+    table = _named_for(model, table)
+    frame = inputs_for(model, table)
+    X, notices = matched(model, frame)
+    outputs, doubts = checked_outputs(model, X, RowNames.of(frame), thread_count(-1))
+    bounds = intervals(model, X, outputs) if interval else ()
+    added: dict[str, Any] = {}
+    if model.classes:
+        chances = model.probabilities(outputs)
+        labels = np.array(model.classes, object)[np.nan_to_num(chances).argmax(axis=1)]
+        added[f"{model.targets[0]}_predicted"] = np.where(np.isnan(chances[:, 0]), None, labels)
+        added |= {f"probability_{label}": chance for label, chance in zip(model.classes, chances.T, strict=True)}
+    for k, target in enumerate(() if model.classes else model.targets):
+        added[f"{target}_predicted"] = outputs[:, k]
+        added |= {f"{target}_{side}": ends[:, k] for side, ends in zip(("low", "high"), bounds, strict=False)}
+    result = with_decimal_points(table.cells) if table.decimal == "," else table.cells.copy(deep=False)
+    for name, values in added.items():
+        while name in result.columns:
+            name += "_new"
+        result[name] = pd.Series(values, frame.index)
+    return result, [*table.notices, *notices, *doubts]
+
+
+def inputs_for(model: Model, table: Table) -> pd.DataFrame:
+    """The columns that the model uses, each read as the model says, whatever its other rows hold."""
+    require_columns(model, table.places)
+    frame = table.frame([])
+    for column in (column for column in model.columns if column.name in model.used):
+        cells = table[column.name]
+        if column.levels:
+            frame[column.name] = cells.levels()
+        elif column.origin:
+            times = cells.times(table.options.date_format)
+            frame[column.name] = cells.levels().astype(object) if times is None else times
+        else:
+            frame[column.name] = cells.numbers()
+            if cells.unit not in ("", column.unit) and (column.unit or cells.unit == "%"):
+                fitted = repr(column.unit) if column.unit else "plain numbers"
+                raise InputError(f"{column.name!r} is given in {cells.unit!r}, but the model was fitted on {fitted}.")
+    return frame
+
+
+def _named_for(model: Model, table: Table) -> Table:
+    """A file with no header and no target has an input in its last column."""
+    last = f"x{len(table.places) - 1}"
+    if table.has_header or last not in model.signature.inputs:
+        return table
+    places = {last if name == "y" else name: place for name, place in table.places.items()}
+    return replace(table, cells=table.cells.rename(columns={"y": last}), places=places)

@@ -1,0 +1,45 @@
+"""A dataset's rows in the blocks that the deep kernel reads."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from punn.data.dataset import Dataset
+from punn.kernels.blocks import Array, blocked
+from punn.search.features import Features
+from punn.training.noise import EXACT
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Centred logarithms and signs of the features, and a target of size near 1. `precisions` has a column per fold."""
+
+    logs: Array
+    signs: Array
+    target: Array
+    precisions: Array
+    _heads: dict[int, "Sample"] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def of(cls, rows: Dataset, features: Features, scale: float) -> "Sample":
+        return cls(*features.logs_and_signs(rows.X), rows.y / scale, rows.precisions[:, None])
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    @cached_property
+    def blocks(self) -> tuple[Array, Array, Array, Array]:
+        roots = blocked(np.sqrt(self.precisions), repeat=False)
+        return blocked(self.logs), blocked(self.signs), blocked(self.target[:, None]), roots
+
+    def head(self, rows: int) -> "Sample":
+        """The first rows, which are a random choice since the search shuffles its table."""
+        if rows < len(self) and rows not in self._heads:
+            self._heads[rows] = Sample(self.logs[:rows], self.signs[:rows], self.target[:rows], self.precisions[:rows])
+        return self._heads.get(rows, self)
+
+    @property
+    def floor(self) -> float:
+        """A summed loss that is only rounding."""
+        return EXACT**2 * len(self)

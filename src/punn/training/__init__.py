@@ -1,0 +1,1 @@
+"""What every trainer works with: the objective, losses and noise, runs, and the one loop."""

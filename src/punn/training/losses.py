@@ -1,0 +1,71 @@
+"""What a network is trained to make small."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from punn.errors import InputError, unknown
+from punn.kernels import losses as codes
+from punn.kernels.blocks import Array
+
+Error = Literal["absolute", "relative", "classes"]
+Tails = Literal["squared", "huber", "student"]
+
+_ERRORS = {"absolute": codes.ABSOLUTE, "relative": codes.RELATIVE, "classes": codes.CLASSES}
+_TAILS = {"squared": codes.SQUARED, "huber": codes.HUBER, "student": codes.STUDENT}
+_NAMED: dict[str, tuple[Error, Tails]] = {
+    "squared": ("absolute", "squared"),
+    "log": ("relative", "squared"),
+    "huber": ("absolute", "huber"),
+    "log-huber": ("relative", "huber"),
+    "cross-entropy": ("classes", "squared"),
+}
+
+
+@dataclass(frozen=True)
+class Loss:
+    """A miss r is output - target, or ln(output / target) if relative.
+
+    It costs r² up to `knee`, and beyond it grows like |r| (huber) or like ln r² (student).
+    For classes the outputs are one log-odds or several softmax scores, and the cost is the cross-entropy.
+    """
+
+    error: Error = "absolute"
+    tails: Tails = "squared"
+    knee: float = 1.0
+
+    @classmethod
+    def named(cls, name: str, knee: float = 1.0) -> "Loss":
+        if name not in _NAMED:
+            raise unknown("loss", name, _NAMED)
+        if not 0 < knee < float("inf"):
+            raise InputError(f"huber_delta must be a positive number, not {knee}.")
+        return cls(*_NAMED[name], knee)
+
+    def for_target_times(self, factor: float) -> "Loss":
+        """The same loss when the target is multiplied by `factor`."""
+        scales = self.error == "absolute" and self.tails != "squared"
+        return Loss(self.error, self.tails, float(self.knee * factor)) if scales else self
+
+    def misses(self, predictions: Array, target: Array, *, forgiving: bool = False) -> Array:
+        """A prediction of the wrong sign has no relative miss, or if `forgiving` a very large one."""
+        if self.error != "relative":
+            return predictions - target
+        with np.errstate(all="ignore"):
+            return np.log(np.maximum(predictions / target, codes.SMALLEST_RATIO if forgiving else -np.inf))
+
+    def weigh(self, misses: Array) -> tuple[Array, Array]:
+        """What each miss costs, and the share of its weight that its row keeps."""
+        if self.tails == "squared":
+            return misses**2, np.ones(misses.shape)
+        costs, trusts = np.empty((2, misses.size))
+        codes.weigh(_TAILS[self.tails], np.abs(misses).ravel() / self.knee, costs, trusts)
+        return costs.reshape(misses.shape) * self.knee**2, trusts.reshape(misses.shape)
+
+    @property
+    def code(self) -> codes.Code:
+        return _ERRORS[self.error], _TAILS[self.tails], float(self.knee)
+
+
+SQUARED = Loss()

@@ -1,0 +1,106 @@
+"""The deep kernel as the search uses it, against NumPy, finite differences and the written formula."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from punn.data.dataset import dataset_of
+from punn.fitting.inference import predictions_of
+from punn.networks.deep import PackedWirings
+from punn.search.batches import EXPONENT_PRIOR, TERM_PRIOR, BatchFitter, WiringObjective, outputs
+from punn.search.editing import sum_of_products
+from punn.search.features import features_of
+from punn.search.judging import Judge
+from punn.search.moves import Moves
+from punn.search.sample import Sample
+from punn.search.simplifying import Simplifier
+from punn.search.translating import translate
+from punn.training.losses import SQUARED
+from punn.training.noise import NoiseChoice
+from punn.training.objective import Quadratic
+
+EXPONENTS = np.array([[1.3, -0.4], [0.2, 0.9]])
+
+
+def noisy_sample(rows):
+    rng = np.random.default_rng(rows)
+    logs = rng.normal(0, 0.4, (rows, 2))
+    target = np.exp(logs @ [1, 0.5]) + rng.normal(0, 0.3, rows)
+    return Sample(logs, np.ones((rows, 2)), target, rng.uniform(0.5, 2, (rows, 1)))
+
+
+def evaluated(sample, priors=True, folds=None):
+    """The loss, the weights with the coefficients solved for, and the Gauss-Newton model."""
+    wiring = sum_of_products(EXPONENTS, np.ones((2, 2), bool), np.zeros(2, bool), np.zeros(3))
+    objective = WiringObjective(BatchFitter(), sample, PackedWirings.of([wiring]), SQUARED, folds, priors)
+    weights, model = objective.packed.weights, Quadratic.zeros(1, objective.size)
+    return objective.gauss_newton(weights, np.arange(1), np.full(1, np.inf), model)[0], weights[0], model
+
+
+def terms_of(sample, weights):
+    return np.exp(sample.logs @ np.array([[0, 0], weights[1:3], weights[4:6]]).T)
+
+
+def residuals(sample, weights):
+    return (terms_of(sample, weights) @ weights[[0, 3, 6]] - sample.target) * np.sqrt(sample.precisions[:, 0])
+
+
+@pytest.mark.parametrize("rows", [17, 300])
+def test_without_priors_the_coefficients_are_those_of_least_squares(rows):
+    loss, weights, _ = evaluated(sample := noisy_sample(rows), priors=False)
+    roots = np.sqrt(sample.precisions)
+    coefficients, squares, *_ = np.linalg.lstsq(terms_of(sample, weights) * roots, sample.target * roots[:, 0])
+    np.testing.assert_allclose([*weights[[0, 3, 6]], loss], [*coefficients, *squares], rtol=1e-8)
+
+
+@pytest.mark.parametrize("rows", [17, 24, 300])
+def test_the_priors_weigh_as_much_as_the_noise_of_one_row(rows):
+    loss, weights, model = evaluated(sample := noisy_sample(rows))
+    spreads = np.cov(np.column_stack([terms_of(sample, weights), sample.target]).T, aweights=sample.precisions[:, 0])
+    priors = np.full(7, EXPONENT_PRIOR**-2)
+    priors[[0, 3, 6]] = spreads.diagonal()[:3] / spreads[3, 3] / TERM_PRIOR**2
+    r = residuals(sample, weights)
+    priors *= r @ r / rows
+    J = np.array([(residuals(sample, weights + h) - residuals(sample, weights - h)) / 2e-6 for h in 1e-6 * np.eye(7)])
+    assert loss == pytest.approx(r @ r + priors @ weights**2, rel=1e-9)
+    np.testing.assert_allclose(model.slope[0], J @ r + priors * weights, atol=1e-6)
+    np.testing.assert_allclose(model.curvature[0], J @ J.T + np.diag(priors), rtol=1e-6, atol=1e-6)
+
+
+def test_a_fold_is_the_table_without_its_rows():
+    sample, kept = noisy_sample(50), np.arange(50) % 3 > 0
+    folded = replace(sample, precisions=sample.precisions * np.column_stack([~kept, kept]))
+    smaller = Sample(sample.logs[kept], sample.signs[kept], sample.target[kept], sample.precisions[kept])
+    (loss, weights, model), expected = evaluated(folded, folds=np.ones(1, int)), evaluated(smaller)
+    np.testing.assert_allclose([loss, *weights], [expected[0], *expected[1]], rtol=1e-9)
+    np.testing.assert_allclose(model.curvature, expected[2].curvature, rtol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_written_formula_is_what_the_kernel_computes(seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(
+        rng.uniform([1e3, -2, 0, -9], [5e3, 2, 3, -4], (60, 4)), columns=["big", "signed", "zero", "below"]
+    )
+    X.loc[:5, "zero"], X["kind"] = 0.0, np.resize(["p", "q", "r"], 60)
+    data = dataset_of(X, pd.DataFrame({"y": 70 * (np.tanh(X.signed) + X.big / 1e3 + rng.normal(0, 0.1, 60))}))
+    features, fitter = features_of(data.X, data.columns, range(5), waves=True, shifts=True), BatchFitter()
+    sample = Sample.of(data, features, data.size)
+    moves, checked = Moves(features, fitter, sample, rng), 0
+    simplifier, probes = Simplifier(features, fitter, sample), Sample.of(data.take(np.arange(512) % 60), features, 1.0)
+    wirings = [moves.constant(), moves.line(), *moves.power_laws()]
+    for _ in range(4):
+        fits = fitter.fit(sample, wirings, SQUARED, 3)
+        judged = Judge(features, sample, probes, NoiseChoice(("absolute",), "squared"))(
+            simplifier.measure(fits), "absolute"
+        )
+        wirings = [judged[k].wiring for k in rng.permutation(len(judged))[:25]]
+        for wiring, values in zip(wirings, outputs(sample, wirings, hidden=True), strict=True):
+            written = predictions_of(translate(wiring, features, data.size, values[:, 1:]), data)
+            np.testing.assert_allclose(written, values[:, 0] * data.size, rtol=1e-6, atol=1e-6)
+            checked += 1
+        with np.errstate(all="ignore"):
+            wirings = moves.children(wirings[0], SQUARED, deep=True, bare=False)
+    assert checked > 60
