@@ -175,8 +175,8 @@ def test_predict_takes_the_target_for_an_input_only_without_a_header(punn_cli):
 def test_a_rows_prediction_depends_on_no_other_row(punn_cli):
     kind, z = np.resize(["AaBb", "aabb"], 20), np.linspace(1, 5, 20)
     fit_to(punn_cli, kind=kind, z=z, y=np.where(kind == "aabb", 7, 2) * z)
-    rows = "kind,z\nAaBb,1\nAaBb,1\naabb,1\nAABB,1\n"
-    assert predictions(punn_cli, rows) == pytest.approx([2, 2, 7, np.nan], nan_ok=True)
+    rows = "kind,z\nAaBb,1\nAaBb,1\naabb,1\nAABB,1\naabb,oops\n"
+    assert predictions(punn_cli, rows) == pytest.approx([2, 2, 7, np.nan, np.nan], nan_ok=True)
 
 
 def test_predict_reads_dates_and_units_as_the_fit_did(punn_cli):

@@ -63,6 +63,23 @@ def joined(*lines):
     ("text", "notice"),
     [
         (TEXT + "Total,,,34343.27\nMean,,,1430.97\n", "line 26, 27, as totals"),
+        (
+            joined(
+                "n," + HEADER,
+                *(f"r{k},{x}" for k, x in enumerate(LINES)),
+                "Std. Dev.," + ",".join(CLEAN.std().round(3).astype(str)),
+            ),
+            "line 26, as totals",
+        ),
+        (joined("# Data from the lab, on Monday", *LINES).replace(",", " "), "No header"),
+        (
+            joined(
+                HEADER + ",comment",
+                *(f"{line},{['ok', 'redo'][k % 2]}" for k, line in enumerate(LINES[:-1])),
+                LINES[-1],
+            ),
+            "remarks",
+        ),
         (TEXT + "\nSource: rig 7\n", "line 27, as a note"),
         (joined(HEADER, *LINES[:9], HEADER, *LINES[9:]), "line 11, as a repeated header"),
         (joined(HEADER, *LINES[:9], "# pump changed, twice, or so, it, seems", *LINES[9:]), "line 11, as comments"),
@@ -118,6 +135,10 @@ def test_typed_forms_read_alike_with_nothing_to_say(saved, text):
         (TEXT.replace("20.3,", "2o.3,"), "Line 2, column 'Diameter"),
         (TEXT.replace("248.68", "<250"), "Line 2, column 'Drop"),
         (TEXT.replace("248.68", "inf"), "infinite in line 2"),
+        (joined("n,t,v", "a,1,2", "b,2,4", "c,3,9", "Mean,2,5", "CV%,50,72"), "Line 6 follows the statistic in line 5"),
+        (joined("km,time", "1,5:31", "2,10:32", "3,15:33"), "'time' could be the target"),
+        (joined("time v", *(f"2024-01-0{k} 10:00:00 {k * k}" for k in range(1, 5))), "Line 2 has an extra cell"),
+        (joined("t,v,w", "1,2,", "2,5,", "4,6,"), "The last column, 'w', is empty"),
         (TEXT + SUMS, "Line 26 is the sum.*--skip-line 26.*--keep-totals"),
         (TEXT + "Total,7,7,34343.27", "Line 26 is labelled a total, but only some"),
         (joined("dose,y", *["control,1.5"] * 4, *(f"{k},{k}.5" for k in range(9))), "Line 2, column 'dose': 'control'"),
@@ -189,7 +210,7 @@ def test_a_quoted_cell_may_hold_lines_that_look_like_comments(saved):
 
 
 def test_a_column_that_is_not_used_cannot_stop_the_fit(saved):
-    path = saved("junk;big;x;y\n1;74.206;1;2\n2o;980;2;5\ninf;12.500;4;3\n")
+    path = saved("junk;junk;x;y\n1;74.206;1;2\n2o;980;2;5\ninf;12.500;4;3\n")
     assert select(Table.read(path, ReadOptions()), Roles(inputs=["x"])).X.ravel().tolist() == [1, 2, 4]
 
 
@@ -207,6 +228,25 @@ def test_dates_count_days_from_the_first(saved, style):
     days = pd.Timestamp("2024-02-09") + pd.to_timedelta([0, 1, 5, 30], "D")
     data = dataset(saved(joined("when,y", *(f"{day:{style}},{k * k}" for k, day in enumerate(days)))))
     assert data.X.ravel().tolist() == [0, 1, 5, 30] and "'when' in days from 2024-02-09" in data.notices[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "X"),
+    [
+        (
+            "g,t,v|a,1,2|a,2,5|a Total,3,7|b,3,4|b,5,9|b Total,8,13|Grand Total,11,20",
+            {},
+            [[0, 1], [0, 2], [1, 3], [1, 5]],
+        ),
+        ("t v|1 2,1|1 2,3|2 3,9|2 3,7", {}, [[1], [1], [2], [2]]),
+        ("date,v|2024-01-01,2|2024-01-01,3|2024-01-05,6|2024-01-05,7", {}, [[0], [0], [4], [4]]),
+        ("d,v|20240130,2|20240131,4|20240201,7", {"date_format": "%Y%m%d"}, [[0], [1], [2]]),
+        ("date,time,v|2024-01-01,10:00,2|2024-01-01,10:30,4|2024-01-01,12:00,7", {}, [[10], [10.5], [12]]),
+    ],
+    ids=range(5),
+)
+def test_subtotals_decimal_commas_and_times(saved, text, options, X):
+    assert dataset(saved(text.replace("|", "\n")), **options).X.tolist() == X
 
 
 def test_times_of_day_and_doubtful_dates(saved):

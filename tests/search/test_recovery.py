@@ -218,7 +218,9 @@ class Idle(punn.trainers.Trainer):
 def test_a_named_trainer_finds_what_an_idle_one_does_not(trainer):
     """No descent can change which inputs keep their signs, so the trainer must find that."""
     X = np.random.default_rng(0).uniform(-2, 2, (300, 6))
-    model = ProductUnitRegressor(n_units=2, trainer=trainer).fit(X, X[:, 0] * X[:, 1] * X[:, 2] - X[:, 3] * X[:, 4] * X[:, 5])
+    model = ProductUnitRegressor(n_units=2, trainer=trainer).fit(
+        X, X[:, 0] * X[:, 1] * X[:, 2] - X[:, 3] * X[:, 4] * X[:, 5]
+    )
     assert (model.formula_ == "x0*x1*x2 - x3*x4*x5") != isinstance(trainer, Idle)
 
 

@@ -3,10 +3,10 @@
 import typer
 
 from punn import __version__
-from punn.cli import compare, export, fit, predict, reproduce
+from punn.cli import compare, export, fit, forms, predict, reproduce
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (fit.fit, predict.predict, export.export, compare.compare, reproduce.reproduce):
+for command in (fit.fit, forms.forms, predict.predict, export.export, compare.compare, reproduce.reproduce):
     app.command()(command)
 
 

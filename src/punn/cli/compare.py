@@ -1,7 +1,7 @@
 """`punn compare`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -10,6 +10,7 @@ from punn.cli.console import notify, progress_bar, show
 from punn.errors import InputError
 
 
+@options.reads_tables
 def compare(
     data: Annotated[str, Argument(help="A table, a TOML study, or problems: quadratic,cubic,henon,sine.")],
     trainers: Annotated[
@@ -33,31 +34,13 @@ def compare(
     scheduler: options.Scheduler = None,
     target: options.Targets = None,
     ignore: Annotated[list[str] | None, Option(help="Leave this column out; repeat for several.")] = None,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    header_row: options.HeaderRow = None,
-    sheet: options.Sheet = None,
-    keep_totals: options.KeepTotals = False,
-    skip_lines: options.SkipLines = None,
-    comment: options.Comment = None,
-    date_format: options.DateFormat = None,
+    *,
+    reading: dict[str, Any],
 ) -> None:
     """Try trainers against each other, from the same rows and starting weights."""
     from punn.experiments.compare import carry_out, sources_of
     from punn.experiments.results import Execution
 
-    reading = {
-        "encoding": encoding,
-        "separator": separator,
-        "decimal": decimal,
-        "header_row": header_row,
-        "sheet": sheet,
-        "keep_totals": keep_totals,
-        "skip_lines": skip_lines or (),
-        "comment": comment,
-        "date_format": date_format,
-    }
     base, sources = sources_of(data, targets=target or (), ignored=ignore or (), reading=reading)
     notify(*(f"Note: {notice}" for table in sources.values() if table for notice in table.notices))
     given = {

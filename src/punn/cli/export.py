@@ -1,8 +1,9 @@
 """`punn export`."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -14,6 +15,7 @@ from punn.errors import InputError
 _LANGUAGES = {".c": "c", ".h": "c", ".m": "matlab", ".tex": "latex", ".onnx": "onnx", ".xlsx": "xlsx"}
 
 
+@options.reads_tables
 def export(
     model: Annotated[Path, Argument(help="A model from `punn fit --out`.")],
     to: Annotated[
@@ -22,6 +24,8 @@ def export(
     out: Annotated[Path | None, Option(help="Write to this file, not to standard output.")] = None,
     data: Annotated[Path | None, Option(help="A table whose rows go in an .xlsx workbook.")] = None,
     candidate: options.Candidate = None,
+    *,
+    reading: dict[str, Any],
 ) -> None:
     """Write a model in another language, or as a workbook with live formulas."""
     from punn.export import excel, export, is_workbook
@@ -37,7 +41,7 @@ def export(
         from punn.data.tables import ReadOptions, Table
         from punn.export.workbook import of_table
 
-        content = of_table(fitted, Table.read(data, ReadOptions(keep_totals=True), fitted.used))
+        content = of_table(fitted, Table.read(data, replace(ReadOptions(**reading), keep_totals=True), fitted.used))
     else:
         raise InputError("--data applies to a workbook. Give --out a name that ends in .xlsx.")
     if out:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 Names = list[str] | None
 
 
+@options.reads_tables
 def fit(
     file: Annotated[Path, Argument(help="CSV, TSV, aligned text, Excel or Parquet; - for standard input.")],
     target: options.Targets = None,
@@ -27,10 +28,11 @@ def fit(
     ] = None,
     report: Annotated[Path | None, Option(help="Write a page about the fit, as HTML.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
-    form: Annotated[str | None, Option(help='Fit this form, such as "E + A*N^a", in place of searching.')] = None,
+    form: Annotated[str | None, Option(help='A form to fit, such as "E + A*N^a" or hill; see punn forms.')] = None,
     bound: Annotated[
         Names, Option(metavar="NAME=LOW:HIGH", help="Bound a form's parameter; an end may be empty.")
     ] = None,
+    start: Annotated[Names, Option(metavar="NAME=VALUE", help="A guess at a form's parameter.")] = None,
     inputs: Annotated[Names, Option("--input", help="Use only this column; repeat for several.")] = None,
     ignore: Annotated[Names, Option(help="Leave this column out; repeat for several.")] = None,
     categorical: Annotated[Names, Option(help="This column's numbers are categories.")] = None,
@@ -52,15 +54,8 @@ def fit(
     seed: options.Seed = 0,
     time_limit: Annotated[float | None, Option(help="Seconds, after which the best so far is kept.")] = None,
     jobs: options.Jobs = -1,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    header_row: options.HeaderRow = None,
-    sheet: options.Sheet = None,
-    keep_totals: options.KeepTotals = False,
-    skip_lines: options.SkipLines = None,
-    comment: options.Comment = None,
-    date_format: options.DateFormat = None,
+    *,
+    reading: dict[str, Any],
 ) -> None:
     """Find a formula for a table's last column, or train an ordinary network on it."""
     check_destinations([out, report], [file])
@@ -70,7 +65,7 @@ def fit(
         from punn.data.tables.selecting import Roles, select
         from punn.fitting.fit import fit
         from punn.fitting.settings import Settings
-        from punn.formula.parsing import columns_in
+        from punn.formula.curves import columns_in, curve_name
         from punn.report import terminal
 
         settings = Settings(
@@ -83,6 +78,7 @@ def fit(
             n_jobs=jobs,
             form=form,
             bounds=_bounds(bound),
+            start=_guesses(start),
             loss=loss,
             huber_delta=huber_delta,
             candidate=candidate,
@@ -93,12 +89,9 @@ def fit(
             **_size(network, hidden),
         )
         settings.check(classify)
-        picks = None if form is None else partial(columns_in, form)
+        picks = None if form is None or curve_name(form) else partial(columns_in, form)
         roles = Roles(target or (), inputs or (), ignore or (), categorical or (), weights, sigma, classify, picks)
-        reading = ReadOptions(
-            encoding, separator, decimal, header_row, sheet, keep_totals, skip_lines or (), comment, date_format
-        )
-        table = Table.read(file, reading)
+        table = Table.read(file, ReadOptions(**reading))
         data = select(table, roles)
         if workbook:
             from punn.export.workbook import check_rows, of_table
@@ -154,3 +147,10 @@ def _bounds(entries: list[str] | None) -> dict[str, tuple[float | None, float | 
             raise InputError(f"--bound is written like a=0:1 or a=0:, not {name}={text}.") from None
         bounds[name] = low, high
     return bounds or None
+
+
+def _guesses(entries: list[str] | None) -> dict[str, float] | None:
+    try:
+        return {name: float(text) for name, text in options.pairs("--start", entries, "k=0.1").items()} or None
+    except ValueError:
+        raise InputError(f"--start is written like k=0.1, not {' '.join(entries or ())}.") from None

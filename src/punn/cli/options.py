@@ -1,20 +1,25 @@
 """Options that several commands share."""
 
-from typing import Annotated
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, Signature, signature
+from typing import Annotated, Any, Optional
 
 from typer import Option
 
 from punn.errors import InputError
 
-Encoding = Annotated[str | None, Option(help="The file's encoding, if not UTF-8, UTF-16 or cp1252.")]
-Separator = Annotated[str | None, Option("--separator", "--sep", help="One character, 'tab' or 'space'.")]
-Decimal = Annotated[str | None, Option(help="The decimal mark: . or ,")]
-HeaderRow = Annotated[int | None, Option(min=0, help="The header's line, from 1. 0 means there is none.")]
-Sheet = Annotated[str | None, Option(help="The sheet of an Excel file.")]
-SkipLines = Annotated[list[int] | None, Option("--skip-line", help="Leave this line out; repeat for several.")]
-Comment = Annotated[str | None, Option(help="What comment lines start with, or 'none'.")]
-DateFormat = Annotated[str | None, Option(help="How dates are written, such as %d/%m/%Y.")]
-KeepTotals = Annotated[bool, Option("--keep-totals", help="Rows that look like totals are data.")]
+_READING: dict[str, tuple[Any, ...]] = {
+    "encoding": (str, "The file's encoding, if not UTF-8, UTF-16 or cp1252."),
+    "separator": (str, "One character, 'tab' or 'space'.", "--separator", "--sep"),
+    "decimal": (str, "The decimal mark: . or ,"),
+    "header_row": (int, "The header's line, from 1. 0 means there is none."),
+    "sheet": (str, "The sheet of an Excel file."),
+    "keep_totals": (bool, "Rows that look like totals are data.", "--keep-totals"),
+    "skip_lines": (list[int], "Leave this line out; repeat for several.", "--skip-line"),
+    "comment": (str, "What comment lines start with, or 'none'."),
+    "date_format": (str, "How dates are written, such as %d/%m/%Y."),
+}
 Targets = Annotated[
     list[str] | None, Option("--target", help="The column to predict; repeat for several. [default: the last]")
 ]
@@ -22,6 +27,23 @@ Candidate = Annotated[int | None, Option(metavar="TERMS", help="Take the listed 
 Seed = Annotated[int, Option(min=0, help="One seed gives one result.")]
 Jobs = Annotated[int, Option(help="Cores to use; -1 is all.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")]
+
+
+def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the options for reading a file. It gets those that were given as its argument `reading`."""
+
+    @wraps(command)
+    def with_options(**arguments: Any) -> None:
+        reading = {name: value for name in _READING if (value := arguments.pop(name)) is not None}
+        command(**arguments, reading=reading)
+
+    own = [each for each in signature(command).parameters.values() if each.name != "reading"]
+    for name, (kind, text, *flags) in _READING.items():
+        option = Option(*flags, help=text, rich_help_panel="Reading the file")
+        own.append(Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[Optional[kind], option]))  # noqa: UP045
+    with_options.__signature__ = Signature(own)  # type: ignore[attr-defined]
+    with_options.__annotations__ = {each.name: each.annotation for each in own}
+    return with_options
 
 
 def whole_numbers(option: str, text: str) -> list[int]:

@@ -1,8 +1,9 @@
 """`punn predict`."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -12,20 +13,15 @@ from punn.data.files import check_destinations
 from punn.errors import InputError
 
 
+@options.reads_tables
 def predict(
     model: Annotated[Path, Argument(help="A model from `punn fit --out`.")],
     file: Annotated[Path, Argument(help="A table with the model's input columns; - for standard input.")],
     out: Annotated[Path | None, Option(help="Write to this file, not to standard output.")] = None,
     interval: Annotated[bool, Option("--interval", help="Add the bounds of a 95% prediction interval.")] = False,
     candidate: options.Candidate = None,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    header_row: options.HeaderRow = None,
-    sheet: options.Sheet = None,
-    skip_lines: options.SkipLines = None,
-    comment: options.Comment = None,
-    date_format: options.DateFormat = None,
+    *,
+    reading: dict[str, Any],
 ) -> None:
     """Print a table as CSV, with the model's predictions added."""
     check_destinations([out], [model, file])
@@ -39,10 +35,7 @@ def predict(
 
         fitted = read_model(model)
         fitted = fitted if candidate is None else fitted.with_candidate(candidate)
-        reading = ReadOptions(
-            encoding, separator, decimal, header_row, sheet, True, skip_lines or (), comment, date_format
-        )
-        table = Table.read(file, reading, fitted.used)
+        table = Table.read(file, replace(ReadOptions(**reading), keep_totals=True), fitted.used)
         frame, notices = with_predictions(fitted, table, interval)
     notify(*(f"Note: {notice}" for notice in notices))
     if out:

@@ -13,6 +13,7 @@ from punn.errors import InputError
 from punn.estimators.base import Classifier, Estimator, Regressor
 from punn.formula.printing import PythonPrinter
 from punn.kernels.blocks import Array
+from punn.model.law import Parameter
 from punn.model.predicting import intervals
 from punn.trainers import Trainer
 
@@ -30,9 +31,18 @@ class _Formulas(Estimator):
     @property
     def parameters_(self) -> pd.DataFrame:
         """By name: value, std_error, low and high (95%), the estimate behind a rounded exponent, and its role."""
-        columns = ["value", "std_error", "low", "high", "estimate"]
-        frame = self._by_output([[asdict(each) for each in law.parameters] for law in self.fitted().laws], "name")
-        return frame[[*columns, "rounded", "role"]].astype(dict.fromkeys(columns, float))
+        return self._table([law.parameters for law in self.fitted().laws])
+
+    def _table(self, parameters: list[tuple[Parameter, ...]]) -> pd.DataFrame:
+        records = [
+            [asdict(each) | dict(zip(("low", "high"), each.interval, strict=True)) for each in own]
+            for own in parameters
+        ]
+        numbers = ["value", "std_error", "low", "high", "estimate"]
+        if any(each.least_squares is not None for own in parameters for each in own):
+            numbers += ["least_squares", "least_squares_error"]
+        frame = self._by_output(records, "name").reindex(columns=[*numbers, "rounded", "role"])
+        return frame.astype(dict.fromkeys(numbers, float))
 
     def _by_output(self, records: list[list[dict[str, Any]]], index: str) -> pd.DataFrame:
         frames = [
@@ -69,12 +79,14 @@ class ProductUnitRegressor(Regressor, _Formulas):
     Args:
         n_units: "auto", or the number of product units in a plain sum of power laws.
         form: such as "E + A*N^a + B*D^b". Columns are inputs, other names are fitted, numbers are fixed.
+            Or a named curve, such as "hill", of the one column of numbers.
         loss: "auto" chooses absolute or relative error and resists outliers. Or "squared", "log", "huber",
             "log-huber".
         trainer: "auto" grows the formula with Levenberg-Marquardt. Any other searches the exponents of a
             plain sum from random starts.
         huber_delta: where Huber's loss turns linear. By default it follows the noise.
         bounds: for a form, {"a": (low, high)}, with None for no bound.
+        start: for a form, a guess at some parameters, such as {"k": 0.1}. It is tried beside punn's own starts.
         candidate: take the formula in `candidates_` with this many terms, in place of the chosen one.
         deep: allow ratios, roots, exponentials, logarithms, sines and cosines. False keeps to power laws.
         units: {"speed": "m/s", ...} for every column and the target, to keep the formula dimensionally sound.
@@ -97,6 +109,7 @@ class ProductUnitRegressor(Regressor, _Formulas):
         *,
         huber_delta: float | None = None,
         bounds: Mapping[str, tuple[float | None, float | None]] | None = None,
+        start: Mapping[str, float] | None = None,
         candidate: int | None = None,
         deep: bool = True,
         units: Mapping[str, str] | None = None,
@@ -112,6 +125,7 @@ class ProductUnitRegressor(Regressor, _Formulas):
         self.trainer = trainer
         self.huber_delta = huber_delta
         self.bounds = bounds
+        self.start = start
         self.candidate = candidate
         self.deep = deep
         self.units = units
@@ -148,6 +162,11 @@ class ProductUnitRegressor(Regressor, _Formulas):
     def with_candidate(self, terms: int) -> Self:
         """A fitted copy that uses the formula in `candidates_` with this many terms. Nothing is searched again."""
         return self.from_model(self.fitted().with_candidate(terms))
+
+    @property
+    def derived_(self) -> pd.DataFrame:
+        """What people quote for a named curve, such as its half-life, in the columns of `parameters_`."""
+        return self._table([law.derived for law in self.fitted().laws])
 
     @property
     def outliers_(self) -> Array:

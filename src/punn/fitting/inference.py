@@ -15,7 +15,7 @@ from punn.training.losses import Loss
 from punn.training.noise import EXACT, STUDENT_DOF, outliers, robust_deviation
 
 _CHUNK_ROWS = 20_000
-_SINGULAR = 1e-13
+_SINGULAR = 1e-14
 
 
 def predictions_of(draft: Draft, rows: Dataset) -> Array:

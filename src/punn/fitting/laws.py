@@ -1,6 +1,6 @@
 """A formula for each target: the user's form, or one that the search discovers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from punn.data.dataset import Dataset
 from punn.data.splits import some_rows
 from punn.errors import InputError, listed, unknown
 from punn.fitting.dependence import independent_columns
-from punn.fitting.forms import FormFitter
+from punn.fitting.forms.fitter import FormFitter
 from punn.fitting.inference import infer, predictions_of
 from punn.fitting.learner import Choice
 from punn.fitting.scoring import regression_scores
@@ -34,6 +34,7 @@ class _Outcome(NamedTuple):
     law: Law
     warnings: list[str]
     history: list[tuple[int, float]]
+    notes: Sequence[str] = ()
 
 
 _Chosen = tuple[Draft, Callable[[], _Outcome]]  # as `Choice`, for one target
@@ -57,11 +58,7 @@ def learn_laws(data: Dataset, rows: Array, settings: Settings, watch: Watch) -> 
                     _searched(discover(own, rows, _scope(settings, usable), noise, rng, watch), own, settings)
                 )
             else:
-                chosen.append(
-                    _of_form(
-                        FormFitter(settings.form, settings.bounds or {}, own, noise, rng, watch, settings.effort), rows
-                    )
-                )
+                chosen.append(_of_form(FormFitter(settings.form, own, noise, settings, rng, watch), rows))
 
     def on_all_rows() -> Model:
         outcomes = []
@@ -101,22 +98,15 @@ def _searched(found: Discovery, data: Dataset, settings: Settings) -> _Chosen:
 
 
 def _of_form(fitter: FormFitter, rows: Array) -> _Chosen:
-    first = fitter.fit(rows)
-
-    def finish() -> _Outcome:
-        fit = fitter.fit(np.arange(len(fitter.rows)), first.values)
-        return _Outcome(
-            infer(fitter.draft(fit.values), fitter.rows, fit.loss), fitter.warnings(fit.values), fit.history
-        )
-
-    return fitter.draft(first.values), finish
+    fit = fitter.fit()
+    return fitter.on_rows(fit.law, rows), lambda: _Outcome(fit.law, fit.warnings, fit.history, fit.notes)
 
 
 def _model(data: Dataset, settings: Settings, outcomes: list[_Outcome], shared_warnings: list[str]) -> Model:
     notes, warnings = [], list(shared_warnings)
     for target, outcome in zip(data.targets, outcomes, strict=True):
         subject = f"{target}: " if len(data.targets) > 1 else ""
-        notes.append(subject + _noise_note(outcome.law, settings.loss))
+        notes += [subject + text for text in (_noise_note(outcome.law, settings.loss), *outcome.notes)]
         warnings += [subject + text for text in (*outcome.warnings, *_doubts(outcome.law, data))]
     history = tuple((count, loss) for count, loss in outcomes[0].history if np.isfinite(loss))
     laws = tuple(outcome.law for outcome in outcomes)

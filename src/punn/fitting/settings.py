@@ -12,9 +12,15 @@ from punn.trainers import Trainer, resolve
 
 MAX_UNITS = 30
 
-_FORMULA_ONLY = ("n_units", "form", "bounds", "loss", "huber_delta", "candidate", "deep", "units")
+_FORMULA_ONLY = ("n_units", "form", "bounds", "start", "loss", "huber_delta", "candidate", "deep", "units")
 _NETWORK_ONLY = ("hidden_layer_sizes", "activation", "epochs", "goal")
-_KINDS: dict[str, Any] = {"goal": Real, "huber_delta": Real | None, "bounds": Mapping | None, "units": Mapping | None}
+_KINDS: dict[str, Any] = {
+    "goal": Real,
+    "huber_delta": Real | None,
+    "bounds": Mapping | None,
+    "start": Mapping | None,
+    "units": Mapping | None,
+}
 _OPTIONS = {"deep": " (--plain)", "n_units": " (--hidden)", "bounds": " (--bound)", "units": " (--unit)"}
 _SEARCH_ONLY = ("n_units", "candidate", "units", "trainer")
 
@@ -34,6 +40,7 @@ class Settings:
     n_units: int | str = "auto"
     form: str | None = None
     bounds: Mapping[str, tuple[float | None, float | None]] | None = None
+    start: Mapping[str, float] | None = None
     loss: str = "auto"
     huber_delta: float | None = None
     candidate: int | None = None
@@ -71,7 +78,8 @@ class Settings:
             self._refuse(_NETWORK_ONLY, "a product-unit network")
             self._refuse(_FORMULA_ONLY[1:] if classify else (), "classification")
             self._refuse(
-                ("bounds",) if self.form is None else _SEARCH_ONLY, "a search" if self.form is None else "a form"
+                ("bounds", "start") if self.form is None else _SEARCH_ONLY,
+                "a search" if self.form is None else "a form",
             )
 
     def changed(self) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Derivatives of expressions."""
 
-from punn.formula.expression import ONE, ZERO, Expr, add, call, mul, number, power
+from punn.formula.expression import ONE, ZERO, Expr, add, call, leaf, leaves, mul, number, power
 from punn.formula.functions import FUNCTIONS
 
 
@@ -20,3 +20,12 @@ def derivative(expression: Expr, variable: Expr) -> Expr:
         by_base = mul(exponent, power(base, add(exponent, number(-1))), inner[0])
         return add(by_base, mul(expression, call("log_size", base), inner[1]))
     return add(*map(mul, FUNCTIONS[op].slopes(*args), inner))
+
+
+def linear_parameters(expression: Expr) -> list[str]:
+    """Parameters that the expression is jointly linear in, taken from the left."""
+    linear: list[str] = []
+    for name in leaves("parameter", expression):
+        if not {name, *linear} & set(leaves("parameter", derivative(expression, leaf("parameter", name)))):
+            linear.append(name)
+    return linear

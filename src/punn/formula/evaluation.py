@@ -37,7 +37,7 @@ class Evaluator:
             self._lines.append((machine.STORE, self._register(expression), place, 0))
         self._instructions, self._outputs = np.array(self._lines, np.int64).reshape(-1, 4), len(outputs)
         self._term_table = np.array(self._terms, np.int64).reshape(-1, 2)
-        self._constants = np.array([list(self._numbers)])
+        self._constants = np.array([list(self._numbers)], float)
         self._ranges = np.array([(column.low, column.high) for column in columns], float).reshape(-1, 2)
 
     def __call__(self, X: Array, parameters: Array | None = None, threads: int = 1) -> Array:
@@ -91,7 +91,7 @@ class Evaluator:
             code = self._columns[value[0]][1].levels.index(value[1])
             return self._emit(machine.EQUALS, self._register(leaf("input", value[0])), self._scalar(code))
         if op == "constant":
-            return self._register(number(getattr(math, value)))
+            return self._register(number(getattr(math, value) if isinstance(value, str) else value))
         if op in _OPERATIONS:
             return self._emit(_OPERATIONS[op], *map(self._register, args))
         if op == "add" or split_scale(expression)[0] != 1:

@@ -1,6 +1,6 @@
 """The expression tree that every model, exporter and form shares."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -13,8 +13,9 @@ else:
 class Expr(NamedTuple):
     """`op` is "add", "mul", "pow" or one of `functions.FUNCTIONS`, or for a leaf what its `value` is.
 
-    That is a "number", the name of a "constant" (pi), "parameter", "input" or earlier "step", or for a "level"
-    the pair (input, level). A level is 1 in the rows of that category and 0 in the others.
+    That is a "number", the name of a "parameter", "input" or earlier "step", or for a "level" the pair (input, level).
+    A level is 1 in the rows of that category and 0 in the others. A "constant" is "pi", or a number that is kept
+    where it stands.
     """
 
     op: str
@@ -79,6 +80,10 @@ def power(base: Expr, exponent: Expr) -> Expr:
     return ONE if exponent == ZERO else base if exponent == ONE else Expr("pow", (base, exponent))
 
 
+def reciprocal(expression: Expr) -> Expr:
+    return power(expression, number(-1))
+
+
 def split_scale(expression: Expr) -> tuple[float, Expr]:
     """The number in front of an expression, and the rest."""
     if expression.op == "number":
@@ -103,17 +108,30 @@ def input_names(*expressions: Expr) -> list[str]:
     return list(dict.fromkeys(leaves("input", *expressions) + [name for name, _ in leaves("level", *expressions)]))
 
 
+def rewritten(expression: Expr, change: Callable[[Expr], Expr]) -> Expr:
+    """Pass each part through `change`, from the leaves up, and tidy what that makes trivial."""
+    if expression.args:
+        parts = [rewritten(argument, change) for argument in expression.args]
+        expression = _BUILDERS[expression.op](*parts) if expression.op in _BUILDERS else call(expression.op, *parts)
+    return change(expression)
+
+
+_BUILDERS: dict[str, Callable[..., Expr]] = {"add": add, "mul": mul, "pow": power}
+
+
 def substitute(expression: Expr, changes: Mapping[Expr, Expr]) -> Expr:
-    """Replace leaves, and tidy what that makes trivial."""
-    if not expression.args:
-        return changes.get(expression, expression)
-    parts = [substitute(argument, changes) for argument in expression.args]
-    builders: dict[str, Any] = {"add": add, "mul": mul, "pow": power}
-    return builders[expression.op](*parts) if expression.op in builders else call(expression.op, *parts)
+    """Replace leaves."""
+    return rewritten(expression, lambda part: part if part.args else changes.get(part, part))
 
 
 def with_values(expression: Expr, values: Mapping[str, float]) -> Expr:
     return substitute(expression, {leaf("parameter", name): number(value) for name, value in values.items()})
+
+
+def with_values_in_place(expression: Expr, values: Mapping[str, float]) -> Expr:
+    """Each value stays where its parameter stood, and only its sign may join another."""
+    shown = {name: mul(number(-1 if x < 0 else 1), leaf("constant", abs(float(x)))) for name, x in values.items()}
+    return substitute(expression, {leaf("parameter", name): each for name, each in shown.items()})
 
 
 def simple_fraction(value: float) -> Fraction | None:

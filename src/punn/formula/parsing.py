@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 
 from punn.errors import InputError, unknown
-from punn.formula.expression import Expr, add, call, input_names, leaf, leaves, mul, negative, number, power
+from punn.formula.expression import Expr, add, call, input_names, leaf, leaves, mul, negative, number, power, reciprocal
 from punn.formula.functions import FUNCTIONS
 
 MAX_LENGTH, MAX_DEPTH, MAX_PARAMETERS = 2000, 30, 50
@@ -47,9 +47,22 @@ def parse_form(text: str, inputs: Sequence[str], targets: Sequence[str] = ()) ->
         raise InputError(f"The form has {len(parameters)} parameters, and the limit is {MAX_PARAMETERS}.")
     if not used and len(parameters) > 1:
         raise InputError(f"The form uses none of the columns: {', '.join(inputs[:30])}.")
-    if not all(math.isfinite(value) for value in leaves("number", expression)):
+    if not all(
+        math.isfinite(value) for value in leaves("number", expression) + leaves("constant", expression) if value != "pi"
+    ):
         raise InputError("The form holds a number too large to represent.")
     return expression
+
+
+def parse_quantity(text: str, parameters: Sequence[str]) -> tuple[str, Expr]:
+    """A function of the parameters, such as `half_life = ln(2)/k`, and its name. Without one, the text names it."""
+    name, _, formula = str(text).rpartition("=")
+    if len(formula) > MAX_LENGTH:
+        raise InputError(f"The quantity has {len(formula):,} characters, and the limit is {MAX_LENGTH:,}.")
+    expression = _Parser(formula, ()).whole()
+    for other in (other for other in leaves("parameter", expression) if other not in parameters):
+        raise unknown("parameter", other, parameters)
+    return name.strip() or formula.strip(), expression
 
 
 class _Parser:
@@ -91,7 +104,12 @@ class _Parser:
     def product(self) -> Expr:
         factors = [self.signed()]
         while symbol := self.take("*", "/"):
-            factors.append(self.signed() if symbol == "*" else power(self.signed(), number(-1)))
+            factor = self.signed()
+            if symbol == "/":  # x/2 stays so, and is not 0.5*x
+                factor = reciprocal(
+                    leaf("constant", factor.value) if factor.op == "number" and factor.value > 0 else factor
+                )
+            factors.append(factor)
         return mul(*factors)
 
     def signed(self) -> Expr:
@@ -140,12 +158,9 @@ class _Parser:
         elif self.take("("):
             return self.function(text)
         return (
-            leaf("input", text) if text in self.inputs else number(math.pi) if text == "pi" else leaf("parameter", text)
+            leaf("input", text)
+            if text in self.inputs
+            else leaf("constant", text)
+            if text == "pi"
+            else leaf("parameter", text)
         )
-
-
-def columns_in(form: str, inputs: list[str], targets: list[str]) -> list[str]:
-    """Those that the form uses, and those that a parameter differs from only in case, for the fit to warn of."""
-    expression = parse_form(form, inputs, targets)
-    alike = [name.lower() for name in leaves("parameter", expression)]
-    return [name for name in inputs if name in input_names(expression) or name.lower() in alike] or inputs[:1]

@@ -49,7 +49,7 @@ class Printer:
         if op == "step":
             return self.steps.get(value) or str(value), ATOM
         if op == "constant":
-            return self.constant(value), ATOM
+            return (self.constant(value), ATOM) if isinstance(value, str) else self.number(value)
         return self.call(op, *args) if args else self.name(value), ATOM
 
     def bracket(self, text: str) -> str:

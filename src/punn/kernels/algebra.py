@@ -179,3 +179,35 @@ def inverse_traces(which: Array, curvature: Array, ridge: Array, traces: Array) 
                 column[i] = -dot(column[j:i], factor[i, j:]) * factor[i, i]
             total += dot(column[j:], column[j:])
         traces[run] = total
+
+
+@kernel
+def eliminate(rows: Array, count: int, mixes: Array, grams: Array) -> None:
+    """Least squares by Gram-Schmidt, which keeps the digits that JᵀJ would lose, for each of a batch of `rows`.
+
+    `mixes` gets the multiples of the first `count` rows that come nearest to the last row, and `grams` the products
+    of what is left of the later rows. A row that adds nothing gets the multiple 0.
+    """
+    height = rows.shape[1]
+    overlaps, scales = np.empty((count, height)), np.empty(count)
+    for run in range(len(rows)):
+        own = rows[run]
+        for i in range(count):  # so that no square overflows
+            size = 0.0
+            for r in range(own.shape[1]):
+                size += abs(own[i, r])
+            scales[i] = 1 / size if 1e-300 < size < np.inf else 0.0
+            for r in range(own.shape[1]):
+                own[i, r] *= scales[i]
+        for i in range(count):
+            square = dot(own[i], own[i])
+            for j in range(i + 1, height):
+                overlaps[i, j] = dot(own[i], own[j]) / square if square * own.shape[1] > 1e-30 else 0.0
+                add_scaled(own[j], -overlaps[i, j], own[i])
+        for i in range(count - 1, -1, -1):
+            mixes[run, i] = overlaps[i, height - 1] - dot(overlaps[i, i + 1 : count], mixes[run, i + 1 :])
+        for i in range(count):
+            mixes[run, i] *= scales[i]
+        for i in range(count, height):
+            for j in range(count, i + 1):
+                grams[run, i - count, j - count] = grams[run, j - count, i - count] = dot(own[i], own[j])

@@ -1,12 +1,13 @@
 """A fitted formula for one target: its parameters, their uncertainty, and the noise about it."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from punn.formula.calculus import derivative
-from punn.formula.expression import Expr, leaf, leaves, substitute, with_values
+from punn.formula.expression import Expr, leaf, leaves, number, rewritten, substitute, with_values, with_values_in_place
 from punn.training.losses import SQUARED, Loss
 
 
@@ -27,6 +28,15 @@ class Parameter:
     std_error: float | None = None
     low: float | None = None
     high: float | None = None
+    profiled: bool = False  # the interval is from the profile likelihood, and None is then an open end
+    least_squares: float | None = None  # where another loss was chosen for a form
+    least_squares_error: float | None = None
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """With an infinite end where it is open, and NaN where there is none."""
+        missing = math.inf if self.profiled else math.nan
+        return -missing if self.low is None else self.low, missing if self.high is None else self.high
 
 
 @dataclass(frozen=True)
@@ -43,7 +53,7 @@ class Draft:
     @property
     def full(self) -> Expr:
         """The expression with every digit of its parameters."""
-        return with_values(self.expression, self.values)
+        return _folded(with_values(self.expression, self.values))
 
     @property
     def slopes(self) -> list[Expr]:
@@ -52,6 +62,12 @@ class Draft:
 
     def values_to(self, digits: int) -> dict[str, float]:
         return {p.name: p.value if p.rounded else float(f"{p.value:.{digits}g}") for p in self.parameters}
+
+
+def _folded(expression: Expr) -> Expr:
+    return rewritten(
+        expression, lambda part: number(part.value) if part.op == "constant" and part.value != "pi" else part
+    )
 
 
 def named_in_order(expression: Expr, parameters: Iterable[Parameter], taken: Collection[str]) -> Draft:
@@ -94,7 +110,10 @@ class Law(Draft):
     covariance_root: tuple[tuple[float, ...], ...] = ()  # R, where the parameters' covariance is R·Rᵀ
     distrusted: tuple[int | float | str, ...] = ()  # the rows that miss by far more than the others
     candidates: tuple[Candidate, ...] = ()
+    as_written: bool = False  # it is a form, and is shown in the shape that it was given
+    curve: str = ""  # its name, if it is a named curve
+    derived: tuple[Parameter, ...] = ()  # functions of the parameters, each with its formula as its role
 
     @property
     def short(self) -> Expr:
-        return with_values(self.expression, self.values_to(self.digits))
+        return (with_values_in_place if self.as_written else with_values)(self.expression, self.values_to(self.digits))

@@ -98,7 +98,7 @@ def _check_scores(model: Model, each: list[dict[str, Any]]) -> None:
 def _check_expression(expression: Expr, known: Collection[Expr], depth: int = 0) -> None:
     op, args, value = expression
     _require(depth <= MAX_DEPTH, "a formula is nested too deeply")
-    if op == "number":
+    if op == "number" or (op == "constant" and value != "pi"):
         _require(not args and isinstance(value, float) and math.isfinite(value), f"{value!r} is not a number")
     elif not args:
         _require(expression in known, f"a formula uses the unknown {op} {value!r}")

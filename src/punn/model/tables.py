@@ -31,7 +31,7 @@ def with_predictions(model: Model, table: Table, interval: bool) -> tuple[pd.Dat
     for k, target in enumerate(() if model.classes else model.targets):
         added[f"{target}_predicted"] = outputs[:, k]
         added |= {f"{target}_{side}": ends[:, k] for side, ends in zip(("low", "high"), bounds, strict=False)}
-    result = with_decimal_points(table.cells) if table.decimal == "," else table.cells.copy(deep=False)
+    result = with_decimal_points(table.cells) if table.notation.decimal == "," else table.cells.copy(deep=False)
     for name, values in added.items():
         while name in result.columns:
             name += "_new"
@@ -48,10 +48,10 @@ def inputs_for(model: Model, table: Table) -> pd.DataFrame:
         if column.levels:
             frame[column.name] = cells.levels()
         elif column.origin:
-            times = cells.times(table.options.date_format)
+            times = cells.times()
             frame[column.name] = cells.levels().astype(object) if times is None else times
         else:
-            frame[column.name] = cells.numbers()
+            frame[column.name] = cells.numbers(words_are_gaps=True)
             if cells.unit not in ("", column.unit) and (column.unit or cells.unit == "%"):
                 fitted = repr(column.unit) if column.unit else "plain numbers"
                 raise InputError(f"{column.name!r} is given in {cells.unit!r}, but the model was fitted on {fitted}.")

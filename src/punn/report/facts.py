@@ -42,20 +42,24 @@ def score_lines(scores: dict[str, Any]) -> list[tuple[str, list[tuple[str, str]]
 
 
 def parameter_rows(law: Law) -> Rows:
-    rows: Rows = [["parameter", "value", "std error", "95% interval", ""]]
-    for each in law.parameters:
-        size = abs(each.value) or 1.0
+    beside = any(each.least_squares is not None for each in law.parameters)
+    rows: Rows = [["parameter", "value", "std error", "95% interval", *["by least squares"] * beside, ""]]
+    for each in (*law.parameters, *law.derived):
+        size, (low, high) = abs(each.value) or 1.0, each.interval
         digits = min(12, max(4, 2 + math.ceil(math.log10(size) - math.log10(each.std_error or size))))
-        interval = "-" if each.low is None else f"{figure(each.low, digits)} to {figure(each.high, digits)}"
-        remark = each.role + (f", rounded from {figure(each.estimate, digits)}" if each.rounded else "")
-        if (
-            not each.rounded
-            and each.low is not None
-            and each.high is not None
-            and not each.low <= each.value <= each.high
-        ):
-            remark += f", {figure(each.estimate, digits)} before the exponents were rounded"
-        rows.append([each.name, figure(each.value, digits), figure(each.std_error, 2), interval, remark])
+        interval = "-" if math.isnan(low) else f"{figure(low, digits)} to {figure(high, digits)}"
+        remarks = [each.role, "profile likelihood" * each.profiled]
+        if each.rounded:
+            remarks.append(f"rounded from {figure(each.estimate, digits)}")
+        elif each.value < low or each.value > high:
+            remarks.append(f"{figure(each.estimate, digits)} before the exponents were rounded")
+        plain = (
+            ""
+            if each.least_squares is None
+            else f"{figure(each.least_squares, digits)} ± {figure(each.least_squares_error, 2)}"
+        )
+        cells = [each.name, figure(each.value, digits), figure(each.std_error, 2), interval, *[plain] * beside]
+        rows.append([*cells, ", ".join(filter(None, remarks))])
     return rows
 
 

@@ -56,6 +56,7 @@ def record(model: Model) -> dict[str, Any]:
         "classes": model.classes,
         "scores": model.flat_scores,
         "parameters": by_output([{each.name: asdict(each) for each in law.parameters} for law in model.laws]),
+        "derived": by_output([{each.name: asdict(each) for each in law.derived} for law in model.laws]),
         "candidates": by_output([[each.facts for each in law.candidates] for law in model.laws]),
         "outliers": model.distrusted,
         "notes": model.notes,

@@ -23,8 +23,7 @@ def read_table(
     `header_row` (from 1, or 0 for none), `sheet`, `keep_totals`, `skip_lines`, `comment` and `date_format`.
     """
     table = Table.read(path, ReadOptions(**options))
-    for name in (*categorical, *dates):
-        table[name]  # or an error that suggests the nearest name
+    table.require(*categorical, *dates)
     # A fit may never use these, and if it does, the estimator names the cell that is not a number.
     mixed = [name for name in table.names if name not in categorical and table[name].mixes_words_and_numbers]
     frame = table.frame(table.names, [*categorical, *mixed], dates).astype(dict.fromkeys(mixed, object))

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections import Counter
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -57,11 +58,17 @@ def _plain_numbers(cells: pd.Series, decimal: str) -> Array | None:
     return None
 
 
+class Notation(NamedTuple):
+    decimal: str = "."
+    trusts_grouping: bool = False  # 1,234 is a thousand and more
+    date_format: str | None = None
+
+
 class Cells:
     """One column's rows of data. `unsettled` is a line whose mark could be a decimal one or separate thousands."""
 
-    def __init__(self, name: str, cells: pd.Series, decimal: str, trusted: bool, unsettled: int | None) -> None:
-        self.name, self.decimal, self._trusted, self._unsettled = name, decimal, trusted, unsettled
+    def __init__(self, name: str, cells: pd.Series, notation: Notation, unsettled: int | None = None) -> None:
+        self.name, self.decimal, self._notation, self._unsettled = name, notation.decimal, notation, unsettled
         self.cells = cells if cells.dtype.kind in "iuf" else cells.astype("string").astype(TEXT)
 
     @cached_property
@@ -97,6 +104,8 @@ class Cells:
     @cached_property
     def holds_numbers(self) -> bool:
         """Whether it is meant to, though some cells may be faulty. Codes such as 1A and 2B are not numbers."""
+        if self._notation.date_format and self.times(strict=False) is not None:
+            return False
         if self._plain is not None or not self._sample:
             return True
 
@@ -125,16 +134,19 @@ class Cells:
         measured = is_label(len(self._counts), len(self.cells)) and any(number.value % 1 for number in numbers)
         return len(numbers) < len(self._sample) and not measured
 
-    def numbers(self) -> pd.Series:
+    def numbers(self, *, words_are_gaps: bool = False) -> pd.Series:
         if self._unsettled is not None and self._unsettled in self.cells.index:
             raise self._ambiguous(self.cells[self._unsettled])
         if self._plain is None:
-            self._check_numbers()
+            self._check_numbers(words_are_gaps)
         return pd.Series(self.values, self.cells.index)
 
-    def _check_numbers(self) -> None:
-        numbers = {text: number_in(text, self.decimal) for text in self._counts if not is_missing(text)}
-        trusted = self._trusted or any(number and number.grouping == "sure" for number in numbers.values())
+    def _check_numbers(self, words_are_gaps: bool) -> None:
+        texts = filter(any_number_in, self._counts) if words_are_gaps else self._counts
+        numbers = {text: number_in(text, self.decimal) for text in texts if not is_missing(text)}
+        trusted = self._notation.trusts_grouping or any(
+            number and number.grouping == "sure" for number in numbers.values()
+        )
         for text, number in numbers.items():
             if number is None or number.unit != self.unit:
                 others = f" like the others, which have a decimal {_MARK_NAMES[self.decimal]}" * any(numbers.values())
@@ -150,10 +162,10 @@ class Cells:
         levels = {cell: None if text in ALWAYS_MISSING else text for cell, text in texts.items()}
         return self.cells.astype(object).map(levels).astype("category")
 
-    def times(self, date_format: str | None = None, *, strict: bool = True) -> pd.Series | None:
+    def times(self, *, strict: bool = True) -> pd.Series | None:
         """None if the column holds no dates or times. Unless `strict`, one that is ambiguous or faulty is let be."""
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            return as_times(self.name, self.levels().astype(object), date_format, strict=strict)
+            return as_times(self.name, self.levels().astype(object), self._notation.date_format, strict=strict)
 
     def _ambiguous(self, text: str) -> InputError:
         return InputError(

@@ -20,9 +20,8 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semic
 _ONE_COLUMN = "\x1f"  # a separator that no line has
 _COMMENT_MARKS = ("#", "%", "//")
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
-_DECIMAL_COMMAS = re.compile(
-    r"^[ \t]*[-+]?[\d.]+,\d+([ \t;|]+[-+]?[\d.]+(,\d+)?)+[ \t;]*$|;[-+]?\d+,\d+;", re.MULTILINE
-)
+_NUMBER = r"[-+]?[\d.]+(,\d+)?"
+_DECIMAL_COMMAS = re.compile(rf"^(?=.*,)[ \t]*({_NUMBER}[ \t;|]+)+{_NUMBER}[ \t;]*$|;[-+]?\d+,\d+;", re.MULTILINE)
 
 
 def decoded(data: bytes, encoding: str | None) -> str:
@@ -105,8 +104,8 @@ class TextGrid(Grid):
     def names(self, row: Row, width: int) -> list[object]:
         """In aligned text, names with single spaces in them stay whole. `# x` is x, and `%Cr` keeps its sign."""
         if self.separator != " ":
-            return [re.sub(r"^(#+|//)\s+(?=\S)", "", row.cells[0]), *row.cells[1:]] if row.cells else []
-        text = re.sub(r"^(#+|//|%+)\s", "", next(self._lines(row.line)).strip()).strip()
+            return [re.sub(r"^(#+|//)\s+(?=\S)", "", row.cells[0]), *row.cells[1:]] if row.mark else row.cells
+        text = re.sub(r"^(#+|//|%+)\s" if row.mark else "", "", next(self._lines(row.line)).strip()).strip()
         splits = (re.split(pattern, text) for pattern in (r"\s+", r"\s{2,}|\t", r"\s+(?![(\[])"))
         return [cell.strip('"') for cell in next((cells for cells in splits if len(cells) == width), row.cells)]
 

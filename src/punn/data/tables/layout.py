@@ -120,10 +120,11 @@ class Layout:
             (row for row in self._typical if self._measurements(row) and not self._words(row)), self._typical[0]
         )
         above = [row._replace(cells=self._names(row)) for row in self._rows if row.line < first.line]
+        above = [row for row in above if not row.mark or self._could_be_a_marked_header(row)]
         wide = [row for row in above if self._is_wide(row)]
         wordy = [row for row in wide if 2 * len(self._words(row)) > len(self._numeric_cells(row))]
         if any(not row.mark and not _are_units(row) for row in wordy):
-            comments = {row.line for row in self._rows if _opens_prose(row) or (row.mark and self._options.comment)}
+            comments = {row.line for row in self._rows if _opens_prose(row)}
             wordy = [row for row in wordy if row.line not in comments]
         if wordy:
             header = self._among(wordy)
@@ -134,6 +135,9 @@ class Layout:
         if not wordy and not self._is_header_with_numbers(header):
             return None
         return next(row for row in self._rows if row.line == header.line)
+
+    def _could_be_a_marked_header(self, row: Row) -> bool:
+        return not self._options.comment and len(_filled(row)) <= len(self._typical[0].cells)
 
     def _among(self, rows: list[Row]) -> Row:
         """The header, of several rows of words above the data. The others are titles, units or damaged data."""
@@ -165,7 +169,7 @@ class Layout:
             return values if whole and all(a < b for a, b in pairwise(values)) else []
 
         values, words = rising(row), self._words(row)
-        if words and (values or not self._measurements(row)):
+        if (words and (values or not self._measurements(row))) or len(row.cells) <= min(self.units):
             return True
         steps = {b - a for a, b in pairwise(values)}
         alone = values and not any(rising(other) for other in self._typical if other.line > row.line)

@@ -28,5 +28,7 @@ class ReadOptions:
                 msgspec.convert(value, self.__annotations__[name])
             except msgspec.ValidationError:
                 raise InputError(f"The reading option {name} cannot be {value!r}.") from None
+        if (self.header_row or 0) < 0:
+            raise InputError(f"The header's line counts from 1, or is 0 for none, and cannot be {self.header_row}.")
         if self.decimal not in (None, ".", ","):
             raise InputError(f"The decimal mark is . or , and not {self.decimal!r}.")

@@ -10,8 +10,8 @@ import pandas as pd
 
 from punn.data.checks import precisions_of
 from punn.data.dataset import Dataset, RowNames, dataset_of, is_label
-from punn.data.tables.columns import Cells
-from punn.data.tables.table import Table, counts_rows
+from punn.data.tables.columns import Cells, values_of
+from punn.data.tables.table import AGAIN, Table, counts_rows
 from punn.errors import InputError
 
 _COUNTER_NAME = re.compile(
@@ -19,6 +19,8 @@ _COUNTER_NAME = re.compile(
 )
 _REMARK_NAME = re.compile(r"(note|comment|remark)s?", re.IGNORECASE)
 _EMPTY = "it is empty"
+_COUNTER = "it only numbers the rows (--input takes it anyway)"
+_TIMES = "it holds dates or times (--input takes it anyway)"
 _RARE_SPELLING = 0.1  # of a level's rows; a spelling as rare may be a slip
 
 
@@ -40,18 +42,22 @@ def select(table: Table, roles: Roles) -> Dataset:
     if roles.weights and roles.sigma:
         raise InputError("Give --weights or --sigma, not both.")
     extra = [name for name in (roles.weights, roles.sigma) if name]
-    for name in (*roles.targets, *roles.inputs, *roles.ignored, *roles.categorical, *extra):
-        table[name]  # or an error that suggests the nearest name
-    free = [name for name in table.names if name not in (*roles.ignored, *extra)]
+    table.require(*roles.targets, *roles.inputs, *roles.ignored, *roles.categorical, *extra)
+    free = [name for name in table.names if name.replace(AGAIN, "") not in (*roles.ignored, *extra)]
     targets = list(dict.fromkeys(roles.targets)) or [_default_target(table, free, roles)]
     if overlap := [name for name in targets if name in (*roles.inputs, *extra)]:
         raise InputError(f"{overlap[0]!r} cannot be the target and have another role too.")
-    names, dates = _inputs(
+    names = _inputs(
         table, [name for name in dict.fromkeys(roles.inputs or free) if name not in targets], targets, roles
     )
+    if not (roles.targets or roles.inputs) and names and table.places[names[0]] > table.places[targets[0]]:
+        raise InputError(f"{names[0]!r} could be the target, or the input for {targets[0]!r}. Say which with --target.")
     if not names:
         raise InputError(" ".join([f"There is no input column to predict {targets[0]!r} from.", *table.notices]))
-    frame = _complete_rows(table, table.frame([*names, *targets, *extra], roles.categorical, dates))
+    frame = _complete_rows(
+        table,
+        table.frame([*names, *targets, *extra], roles.categorical, [*names, *(() if roles.classify else targets)]),
+    )
     for name in frame.columns[frame.dtypes == "category"].difference(roles.categorical):
         _check_spellings(frame[name])
     classify = roles.classify or (len(targets) == 1 and frame[targets[0]].dtype == "category")
@@ -82,16 +88,19 @@ def _default_target(table: Table, names: list[str], roles: Roles) -> str:
     raise InputError("No column can be the target. Name one with --target.")
 
 
-def _inputs(table: Table, names: list[str], targets: list[str], roles: Roles) -> tuple[list[str], list[str]]:
-    """The input columns, and those of them that are read as times if they hold any."""
+def _inputs(table: Table, names: list[str], targets: list[str], roles: Roles) -> list[str]:
     if roles.picks:
         names = roles.picks(names, targets)
     if roles.inputs or roles.picks:
-        return names, names
+        return names
     reasons = {name: _no_measurement(table[name]) for name in names if name not in roles.categorical}
-    kept, dates = [name for name in names if not reasons.get(name)], []
-    if not kept:  # then a date, or a column that counts, is what the target depends on
-        kept = dates = [name for name in names if _orders_rows(table[name])][:1]
+    kept = [name for name in names if not reasons.get(name)]
+    # With nothing else, dates or a column that counts are what the target depends on.
+    kept = (
+        kept
+        or [name for name in names if reasons[name] == _TIMES]
+        or [name for name in names if reasons[name] == _COUNTER]
+    )
     table.notices += [f"Left out {name!r}: {reasons[name]}." for name in names if name not in kept]
     for name in (name for name in kept if name in reasons and table[name].holds_numbers):
         values = table[name].numbers()
@@ -100,11 +109,7 @@ def _inputs(table: Table, names: list[str], targets: list[str], roles: Roles) ->
                 f"{name!r} has a number in only {values.count():,} of {len(values):,} rows. Leave it out with "
                 "--ignore, or list the inputs with --input to fit the rows that have it."
             )
-    return kept, dates
-
-
-def _orders_rows(column: Cells) -> bool:
-    return counts_rows(column.values) if column.holds_numbers else column.times(strict=False) is not None
+    return kept
 
 
 def _no_measurement(column: Cells) -> str | None:
@@ -113,23 +118,29 @@ def _no_measurement(column: Cells) -> str | None:
         if np.isnan(column.values).all() and column.levels().isna().all():
             return _EMPTY
         counter = _COUNTER_NAME.fullmatch(column.name) and counts_rows(column.values)
-        return "it only numbers the rows (--input takes it anyway)" if counter else None
+        return _COUNTER if counter else None
     levels = column.levels()
     if levels.count() < len(levels) / 2:
         return "most of its cells are empty"
     if levels.nunique() == 1:
-        return "it is constant"
+        return "it is constant" + ", or missing (as NA is)" * levels.hasnans
+    if _REMARK_NAME.fullmatch(column.name):
+        return "it holds remarks (--input takes it anyway)"
     if not is_label(levels.nunique(), len(levels)):
         return None
     if column.times(strict=False) is not None:
-        return "it holds dates or times (--input takes it anyway)"
+        return _TIMES
     return "it is a label, with too many different texts for a category"
 
 
 def _complete_rows(table: Table, frame: pd.DataFrame) -> pd.DataFrame:
     last = table.cells.iloc[:, -1].loc[frame.index]
-    # In a line with too few cells, any one may be the missing one.
-    if frame.index.name == "line" and 0 < last.isna().mean() < 0.5:
+    # In a line with too few cells, any one may be the missing one. Text would show up among the numbers.
+    if (
+        frame.index.name == "line"
+        and 0 < last.isna().mean() < 0.5
+        and np.isfinite(values_of(last, table.notation.decimal)).any()
+    ):
         table.notices.append(f"Left out {RowNames.of(frame)(last.isna().to_numpy().nonzero()[0])}: too few cells.")
         frame = frame[last.notna()]
     gaps = frame.isna()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,13 @@ from punn.kernels.blocks import Array
 
 Statistic = Callable[[Array], Any]
 
-_TOTAL = r"((grand|sub)[- ]?)?(totals?|totale|totaal|sum|summe|somme|suma|gesamt\w*)\b.{0,20}"
+_TOTAL = r"(.{0,20}[- ]|grand|sub)?(totals?|totale|totaal|sum|summe|somme|suma|gesamt\w*)\b.{0,20}"
 _STATISTICS: dict[str, tuple[Statistic, ...]] = {
     _TOTAL: (np.sum, np.mean),  # a row of totals gives the mean where a sum would be senseless
     r"mean|average|avg|mittelwert": (np.mean,),
     r"median": (np.median,),
-    r"std|st\.? ?dev\w*|sd": (np.std, lambda values: np.std(values, ddof=1)),
+    r"std|st(an)?d?(ard)?\.? ?dev\w*|sd": (np.std, partial(np.std, ddof=1)),
+    r"var|variance": (np.var, partial(np.var, ddof=1)),
     r"min|minimum": (np.min,),
     r"max|maximum": (np.max,),
     r"count": (len,),
@@ -59,24 +61,28 @@ def totals(labels: pd.DataFrame, values: pd.DataFrame) -> list[int]:
         claims = {}
     plain, proven, previous = values.drop(list(claims)) if claims else values, [], 0
     for line in sorted(claims):
-        parts = [plain] if claims[line] != _TOTAL else [plain, plain.loc[previous:line]]
+        parts = [plain, plain.loc[:line], plain.loc[previous:line]]  # all the rows, those above, or its own group
         explained = max((_explained(values.loc[line], part, _STATISTICS[claims[line]]) for part in parts), key=sum)
         if explained and all(explained):
             proven.append(line)
         elif any(explained) and claims[line] == _TOTAL and line > plain.index[-1]:
             raise _could_be_a_total(line, "is labelled a total, but only some of its cells are sums")
         previous = line
-    rest = values.drop(proven) if proven else values
-    if len(rest) > _FEWEST_ROWS and not proven:
-        last, others = rest.iloc[-1], rest.iloc[:-1]
+    summary = values.loc[proven[0] :].drop(proven) if proven else values[:0]
+    if 0 < len(summary) < _FEWEST_ROWS and claims[proven[0]] != _TOTAL:
+        raise _could_be_a_total(summary.index[0], f"follows the statistic in line {proven[0]}")
+    if len(values) > _FEWEST_ROWS and not proven:
+        last, others = values.iloc[-1], values.iloc[:-1]
         summed = _explained(last, others, (np.sum,)) if (last.dropna() != 0).all() else []
         if sum(summed) >= max(len(summed) - 1, min(2, len(last) - 1), 1) and (all(summed) or sum(summed) > 1):
-            raise _could_be_a_total(rest.index[-1], "is the sum of the rows above")
+            raise _could_be_a_total(values.index[-1], "is the sum of the rows above")
     return proven
 
 
 def _could_be_a_total(line: int, reason: str) -> InputError:
-    return InputError(f"Line {line} {reason}. If it is a total, add --skip-line {line}. If it is data, --keep-totals.")
+    return InputError(
+        f"Line {line} {reason}. If it is a summary, add --skip-line {line}. If it is data, --keep-totals."
+    )
 
 
 def _explained(row: pd.Series, others: pd.DataFrame, statistics: tuple[Statistic, ...]) -> list[bool]:

@@ -11,13 +11,15 @@ import pandas as pd
 from punn.data.files import PathLike
 from punn.data.tables.binary import OLD_EXCEL, PARQUET, ZIP, SheetGrid, decompressed, parquet_frame
 from punn.data.tables.cells import decimal_mark
-from punn.data.tables.columns import Cells, values_of
+from punn.data.tables.columns import Cells, Notation, values_of
 from punn.data.tables.delimited import TextGrid, decoded
 from punn.data.tables.grid import TEXT, Grid
 from punn.data.tables.layout import Layout
 from punn.data.tables.options import ReadOptions
 from punn.data.tables.strays import totals, wordy_rows
 from punn.errors import InputError, listed, unknown
+
+AGAIN = " (again)"  # marks a repeated name, which is refused only if that column is used
 
 
 @dataclass
@@ -26,11 +28,9 @@ class Table:
 
     cells: pd.DataFrame
     places: dict[str, int]  # each column's position in the file
-    options: ReadOptions
     width: int  # of the file, in columns
+    notation: Notation
     has_header: bool = True
-    decimal: str = "."
-    trusts_grouping: bool = False  # 1,234 is a thousand and more
     unsettled: dict[int, int] = field(default_factory=dict)  # as from `decimal_mark`
     strays: list[int] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
@@ -46,7 +46,8 @@ class Table:
             raise InputError("--sheet applies to Excel files, and this is not one.")
         if data.startswith(PARQUET):
             frame = parquet_frame(data).drop(list(options.skip_lines), errors="ignore")
-            return cls(frame, {name: k for k, name in enumerate(frame.columns)}, options, len(frame.columns))
+            places = {name: k for k, name in enumerate(frame.columns)}
+            return cls(frame, places, len(places), Notation(date_format=options.date_format))
         text = decoded(data, options.encoding)
         del data  # a large file should not be held three times over
         grid = TextGrid(text, options, expected)
@@ -73,11 +74,9 @@ class Table:
         return cls(
             cells.reindex(columns=list(places.values())).astype(TEXT).set_axis(list(places), axis=1),
             places,
-            options,
             max(len(cells.columns), len(layout.header or ())),
+            Notation(decimal, options.decimal is not None or (commas and decimal == "."), options.date_format),
             layout.header is not None,
-            decimal,
-            options.decimal is not None or (commas and decimal == "."),
             unsettled,
             lines,
             [*layout.notices, *(f"Left out line {listed(x)}, as {kind}." for kind, x in strays.items() if x), *notices],
@@ -87,13 +86,19 @@ class Table:
     def names(self) -> list[str]:
         return list(self.places)
 
-    def __getitem__(self, name: str) -> Cells:
-        if name not in self.places:
+    def require(self, *names: str) -> None:
+        for name in (name for name in names if name not in self.places):
             raise unknown("column", name, self.places)
+
+    def __getitem__(self, name: str) -> Cells:
+        self.require(name)
+        if name + AGAIN in self.places:
+            first, second = self.places[name] + 1, self.places[name + AGAIN] + 1
+            raise InputError(f"Columns {first} and {second} are both named {name!r}. Rename one.")
         if name not in self._columns:
             cells = self.cells[name].drop(self.strays) if self.strays else self.cells[name]
             unsettled = self.unsettled.get(self.places[name])
-            self._columns[name] = Cells(name, cells, self.decimal, self.trusts_grouping, unsettled)
+            self._columns[name] = Cells(name, cells, self.notation, unsettled)
         return self._columns[name]
 
     def frame(
@@ -107,7 +112,7 @@ class Table:
                 if self[name].unit:
                     self.notices.append(f"Read {name!r} as the numbers shown, without their {self[name].unit!r}.")
                 continue
-            times = self[name].times(self.options.date_format) if name in dates and name not in categorical else None
+            times = self[name].times() if name in dates and name not in categorical else None
             columns[name] = self[name].levels() if times is None else times
         return pd.DataFrame(columns, self.cells.index.drop(self.strays), copy=False)
 
@@ -140,14 +145,14 @@ def _named(
     places, notices = dict[str, int](), []
     for k in range(max(len(header), len(filled.columns))):
         name, share = header[k] if k < len(header) else "", shares.get(k, 0.0)
-        if name in places:
-            raise InputError(f"Columns {places[name] + 1} and {k + 1} are both named {name!r}. Rename one.")
+        while name in places:
+            name += AGAIN
         if name:
             places[name] = k
         elif (
             share
             and separator
-            and (k >= len(header) or (share < 0.5 and Cells("", cells[k], ".", True, None).holds_numbers))
+            and (k >= len(header) or (share < 0.5 and Cells("", cells[k], Notation()).holds_numbers))
         ):
             line = filled[k].idxmax()
             raise InputError(f"Line {line} has an extra cell, in column {k + 1}, which the header does not name.")

@@ -1,0 +1,1 @@
+"""Fitting a formula whose form the user knows, with no starting values."""

@@ -1,0 +1,194 @@
+"""From a form and a table to a law: the best optimum under each kind of noise, the choice, and the intervals."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+
+import numpy as np
+
+from punn.data.columns import names_of
+from punn.data.dataset import Dataset
+from punn.errors import InputError, listed, unknown
+from punn.fitting.forms.natural import Symmetries
+from punn.fitting.forms.objective import Bounds, FormObjective
+from punn.fitting.forms.optimum import Landscape
+from punn.fitting.forms.profiles import with_profiles
+from punn.fitting.inference import infer, least_squares, predictions_of, residuals_of
+from punn.fitting.settings import Settings
+from punn.formula.curves import form_of
+from punn.formula.expression import input_names, leaves
+from punn.kernels.blocks import Array
+from punn.model.law import Draft, Law, Parameter
+from punn.model.uncertainty import derived
+from punn.training.losses import SQUARED, Error, Loss
+from punn.training.noise import Noise, NoiseChoice, in_turns
+from punn.training.watch import Watch
+
+_DOUBT = 15.0  # whoever names a form expects least squares, so another loss needs strong evidence
+_POLISHES = 40
+
+
+@dataclass(frozen=True)
+class _Fit:
+    values: Array
+    loss: Loss
+    agreed: bool
+    history: list[tuple[int, float]]
+
+
+@dataclass(frozen=True)
+class FormFit:
+    law: Law
+    notes: list[str]
+    warnings: list[str]
+    history: list[tuple[int, float]]
+
+
+class FormFitter:
+    def __init__(
+        self, text: str, rows: Dataset, noise: NoiseChoice, settings: Settings, rng: np.random.Generator, watch: Watch
+    ) -> None:
+        self.form = form_of(text, names_of(rows.columns), rows.targets, [c.name for c in rows.columns if c.levels])
+        self.names = names = leaves("parameter", self.form.expression)
+        if len(rows) < len(names):
+            raise InputError(f"The form has {len(names)} parameters, but there are only {len(rows)} rows.")
+        bounds = _checked_bounds(settings.bounds or {}, names)
+        self.guess = _checked_guess(settings.start or {}, names, bounds)
+        self.landscape = Landscape(self.form.expression, bounds, rows, rng, watch)
+        self.rows, self.noise, self.watch, self.effort = rows, replace(noise, doubt=_DOUBT), watch, settings.effort
+
+    def fit(self) -> FormFit:
+        plain = {error: self._best(self.noise.start(error), self.guess) for error in self.noise.errors}
+        fits = [self._under_its_noise(each) for each in plain.values()]
+        best = min(fits, key=lambda each: self._judged(each.values, each.loss.error).deviance)
+        self._require_values(best.values)
+        symmetries = Symmetries(self.landscape, best.loss, self.guess)
+        values = self._polished(symmetries.natural(best.values), self.rows, best.loss)
+        law = replace(infer(self._draft(values), self.rows, best.loss), as_written=True, curve=self.form.name)
+        with self.watch.stoppable():
+            law = with_profiles(law, self.landscape)
+        if self.noise.tails == "auto" and best.loss != SQUARED:
+            law = self._beside_least_squares(law, plain["absolute"].values)
+        law = replace(law, derived=tuple(derived(law, *each) for each in self.form.quantities.items()))
+        notes = [
+            f"Swapping {' and '.join(names)} gives the same curve, with {self._listing(other)}. The data cannot tell "
+            "which is meant: choose with --start or --bound."
+            for names, other in symmetries.other_meanings(values)
+        ]
+        return FormFit(law, notes, list(self._warnings(values, best.agreed)), best.history)
+
+    def on_rows(self, law: Law, rows: Array) -> Draft:
+        """The same optimum, with the constants fitted to these rows alone."""
+        start = _Fit(np.array([*law.values.values()]), law.loss, True, [])
+        return self._draft(self._descended(start, self.rows.take(rows), 1e-8).values)
+
+    def _best(self, loss: Loss, guess: Mapping[str, float]) -> _Fit:
+        optimum = self.landscape.best(loss, guess, self.effort)
+        return self._descended(_Fit(optimum.values, loss, optimum.agreed, []), self.rows, 1e-14)
+
+    def _descended(self, fit: _Fit, rows: Dataset, tolerance: float) -> _Fit:
+        coordinates, objective = self.landscape.coordinates, FormObjective(self.landscape.shape, rows, fit.loss)
+        with self.watch.stoppable():
+            (result,) = objective.descend(
+                coordinates.to_inner(fit.values[None]), 2000, tolerance, self.watch, 1e-6
+            ).results()
+            history = fit.history or [*zip(result.evaluation_history.tolist(), result.history.tolist(), strict=True)]
+            values = coordinates.to_outer(result.weights[None])[0]
+            return replace(fit, values=values if np.isfinite(values).all() else fit.values, history=history)
+        return fit
+
+    def _under_its_noise(self, fit: _Fit) -> _Fit:
+        """Outliers can draw least squares to another optimum, so under a robust loss the search is made again."""
+
+        def refit(fit: _Fit, loss: Loss) -> tuple[_Fit, Loss]:
+            if loss.tails != fit.loss.tails == "squared":
+                again = self._best(loss, dict(zip(self.names, fit.values, strict=True)))
+                fit = replace(again, history=fit.history)
+            elif loss != fit.loss:
+                fit = self._descended(replace(fit, loss=loss), self.rows, 1e-14)
+            return fit, self._judged(fit.values, loss.error).loss
+
+        *_, (fit, _) = in_turns(refit, fit, fit.loss, 0.01, 30)
+        return fit
+
+    def _draft(self, values: Array) -> Draft:
+        return Draft(self.form.expression, tuple(map(Parameter, self.names, values.tolist())))
+
+    def _judged(self, values: Array, error: Error) -> Noise:
+        rows, size = self.rows, self.rows.size
+        predictions = predictions_of(self._draft(values), rows)[None]
+        (noise,) = self.noise.in_units_of(size).judge(error, predictions / size, rows.y / size, rows.precisions)
+        return replace(noise, loss=noise.loss.for_target_times(size))
+
+    def _polished(self, values: Array, rows: Dataset, loss: Loss) -> Array:
+        """Gauss-Newton steps go on where a descent can no longer tell one loss from the next."""
+        (low, high), before = self.landscape.bounds, residuals_of(predictions_of(self._draft(values), rows), rows, loss)
+        for _ in range(_POLISHES if loss.tails == "squared" and np.isfinite(before).all() else 0):
+            step = least_squares(self._draft(values), rows, loss, before)[1]
+            after = residuals_of(predictions_of(self._draft(values + step), rows), rows, loss)
+            inside = ((low <= values + step) & (values + step <= high)).all()
+            if not (inside and np.hypot.reduce(after) <= (1 + 1e-9) * np.hypot.reduce(before)):
+                break
+            values, before = values + step, after
+            if (np.abs(step) <= 1e-8 * np.abs(values)).all():
+                break
+        return values
+
+    def _beside_least_squares(self, law: Law, values: Array) -> Law:
+        values = Symmetries(self.landscape, SQUARED, law.values).natural(values)
+        plain = infer(self._draft(self._polished(values, self.rows, SQUARED)), self.rows, SQUARED).parameters
+        pairs = zip(law.parameters, plain, strict=True)
+        return replace(
+            law, parameters=tuple(replace(a, least_squares=b.value, least_squares_error=b.std_error) for a, b in pairs)
+        )
+
+    def _require_values(self, values: Array) -> None:
+        rows, used = self.rows, input_names(self.form.expression)
+        if not np.isfinite(
+            predictions := predictions_of(self._draft(np.where(np.isfinite(values), values, 1.0)), rows)
+        ).all():
+            row = zip(rows.columns, rows.X[np.isfinite(predictions).argmin()], strict=True)
+            where = ", ".join(f"{column.name} = {x:g}" for column, x in row if column.name in used)
+            raise InputError(f"The form has no value at {where}, whatever parameters were tried.")
+
+    def _listing(self, values: Array) -> str:
+        return listed([f"{name} = {value:.5g}" for name, value in zip(self.names, values, strict=True)], 50)
+
+    def _warnings(self, values: Array, agreed: bool) -> Iterator[str]:
+        if not (agreed or self.watch.ended):
+            yield (
+                "No two independent starts reached this optimum, so a better one may exist. "
+                "Give a guess with --start, narrow a parameter with --bound, or raise --effort."
+            )
+        for name, value, *ends in zip(self.names, values, *self.landscape.bounds, strict=True):
+            if value in ends:
+                yield f"{name} is at its bound, so its interval is only a guide."
+        unused = {c.name.lower(): c.name for c in self.rows.columns if c.name not in input_names(self.form.expression)}
+        for name in (name for name in self.names if name.lower() in unused and not self.form.name):
+            yield f"{name!r} was fitted as a parameter. The column is {unused[name.lower()]!r}."
+
+
+def _checked_guess(guess: Mapping[str, float], names: Sequence[str], bounds: Bounds) -> dict[str, float]:
+    for name, value in guess.items():
+        if name not in names:
+            raise unknown("parameter", name, names)
+        low, high = (end[names.index(name)] for end in bounds)
+        if not (isinstance(value, Real) and np.isfinite(value) and low <= value <= high):
+            raise InputError(f"The start of {name} must be a number within its bounds, not {value!r}.")
+    return {name: float(value) for name, value in guess.items()}
+
+
+def _checked_bounds(bounds: Mapping[str, Sequence[float | None]], names: Sequence[str]) -> Bounds:
+    low, high = np.full(len(names), -np.inf), np.full(len(names), np.inf)
+    for name, ends in bounds.items():
+        if name not in names:
+            raise unknown("parameter", name, names)
+        place = names.index(name)
+        try:
+            least, most = ends
+            low[place], high[place] = -np.inf if least is None else least, np.inf if most is None else most
+        except (TypeError, ValueError):
+            raise InputError(f"The bounds of {name} must be (low, high), each a number or None.") from None
+        if not low[place] < high[place]:
+            raise InputError(f"The lower bound of {name} must be below its upper one. To fix it, write the number.")
+    return low, high

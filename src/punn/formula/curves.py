@@ -1,0 +1,92 @@
+"""The named curves."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from punn.errors import InputError, listed, unknown
+from punn.formula.expression import Expr, input_names, leaf, leaves, substitute
+
+
+class Curve(NamedTuple):
+    title: str
+    formula: str  # of x
+    quantities: str = ""  # that people quote, as in "a = 1/k; b = 2*k"
+
+
+CURVES = {
+    "line": Curve("Straight line", "intercept + slope*x", "x_intercept = -intercept/slope"),
+    "quadratic": Curve("Parabola", "a + b*x + c*x^2", "vertex = -b/(2*c); extreme = a - b^2/(4*c)"),
+    "cubic": Curve("Cubic", "a + b*x + c*x^2 + d*x^3", "inflection = -c/(3*d)"),
+    "broken-line": Curve("Broken line", "level + slope1*min(x - knot, 0) + slope2*max(x - knot, 0)"),
+    "power": Curve("Power law", "a*x^b"),
+    "power-offset": Curve("Power law with an offset", "c + a*x^b"),
+    "logarithm": Curve("Logarithm", "a + b*log(x)", "per_decade = b*log(10)"),
+    "decay": Curve("Exponential decay", "A*exp(-k*x)", "half_life = log(2)/k; tau = 1/k"),
+    "decay-offset": Curve("Decay to a plateau", "plateau + A*exp(-k*x)", "half_life = log(2)/k; tau = 1/k"),
+    "two-decays": Curve("Two decays", "A1*exp(-k1*x) + A2*exp(-k2*x)", "half_life1 = log(2)/k1; half_life2 = log(2)/k2"),
+    "stretched-decay": Curve("Stretched decay", "A*exp(-(x/tau)^beta)", "half_life = tau*log(2)^(1/beta)"),
+    "arrhenius": Curve("Arrhenius", "A*exp(-Ta/x)", "Ea_kJ_per_mol = 0.008314462618*Ta"),
+    "growth": Curve("Exponential growth", "A*exp(k*x)", "doubling_time = log(2)/k"),
+    "logistic": Curve("Logistic", "K/(1 + exp(-r*(x - midpoint)))", "steepest_slope = K*r/4"),
+    "gompertz": Curve("Gompertz", "K*exp(-exp(-r*(x - inflection)))", "steepest_slope = K*r/exp(1); lag = inflection - 1/r"),
+    "saturation": Curve("Exponential saturation", "A*(1 - exp(-k*x))", "half_time = log(2)/k; initial_slope = A*k"),
+    "michaelis-menten": Curve("Michaelis-Menten", "V*x/(K + x)", "initial_slope = V/K"),
+    "substrate-inhibition": Curve("Substrate inhibition", "V*x/(K + x + x^2/Ki)", "optimum = sqrt(K*Ki)"),
+    "hill": Curve("Hill", "top/(1 + (EC50/x)^n)", "EC10 = EC50/9^(1/n); EC90 = EC50*9^(1/n)"),
+    "dose-response": Curve("Four-parameter logistic", "y0 + (yinf - y0)/(1 + (EC50/x)^n)", "EC10 = EC50/9^(1/n); EC90 = EC50*9^(1/n)"),
+    "sigmoid": Curve("Boltzmann sigmoid", "left + (right - left)/(1 + exp((midpoint - x)/width))", "rise_10_90 = 2*log(9)*width"),
+    "absorption": Curve("Absorption and elimination", "A*ka/(ka - ke)*(exp(-ke*x) - exp(-ka*x))", "t_max = log(ka/ke)/(ka - ke); half_life = log(2)/ke; area = A/ke"),
+    "gaussian": Curve("Gaussian peak", "base + height*exp(-(x - centre)^2/(2*sigma^2))", "FWHM = sqrt(8*log(2))*sigma; area = sqrt(2*pi)*height*sigma"),
+    "lorentzian": Curve("Lorentzian peak", "base + height/(1 + ((x - centre)/gamma)^2)", "FWHM = 2*gamma; area = pi*height*gamma"),
+    "sine": Curve("Sine wave", "mean + A*sin(2*pi*x/period + phase)", "frequency = 1/period"),
+    "damped-sine": Curve("Damped sine wave", "mean + A*exp(-k*x)*sin(2*pi*x/period + phase)", "frequency = 1/period; Q = pi/(k*period)"),
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Form:
+    expression: Expr
+    name: str = ""  # if it is one of the named curves
+    quantities: dict[str, Expr] = field(default_factory=dict)
+
+
+def curve_name(text: object) -> str | None:
+    name = str(text).strip().lower().replace("_", "-").replace(" ", "-")
+    return name if name in CURVES else None
+
+
+def form_of(text: str, inputs: Sequence[str], targets: Sequence[str], categories: Collection[str] = ()) -> Form:
+    """A formula as the user wrote it, or a named curve of the one input that is a number."""
+    from punn.formula.parsing import parse_form, parse_quantity  # listing the curves needs no kernel
+
+    if not (name := curve_name(text)):
+        if re.fullmatch(r"[A-Za-z]{3,}([- ][A-Za-z]{3,})*", str(text)) and not {*inputs} & {*str(text).split("-")}:
+            raise unknown("named curve", text, CURVES)
+        expression = parse_form(text, inputs, targets)
+        for column in (column for column in leaves("input", expression) if column in categories):
+            raise InputError(f"{column!r} is a category, and a form can use only numbers.")
+        return Form(expression)
+    numeric = [column for column in inputs if column not in categories]
+    if len(numeric) != 1:
+        raise InputError(
+            f"The curve {name!r} is of one column of numbers. Say which with --input: {listed(numeric, 30)}."
+        )
+    expression = parse_form(CURVES[name].formula, ["x"])
+    parameters = leaves("parameter", expression)
+    changes = {leaf("input", "x"): leaf("input", numeric[0])}
+    changes |= {
+        leaf("parameter", each): leaf("parameter", f"{each}_") for each in parameters if each in (*numeric, *targets)
+    }
+    quantities = dict(parse_quantity(each, parameters) for each in CURVES[name].quantities.split(";") if each)
+    return Form(
+        substitute(expression, changes), name, {key: substitute(each, changes) for key, each in quantities.items()}
+    )
+
+
+def columns_in(text: str, inputs: list[str], targets: list[str]) -> list[str]:
+    """Those that a form may use, and those that a parameter differs from only in case, for the fit to warn of."""
+    expression = form_of(text, inputs, targets).expression
+    alike = [name.lower() for name in leaves("parameter", expression)]
+    return [name for name in inputs if name in input_names(expression) or name.lower() in alike] or inputs[:1]
