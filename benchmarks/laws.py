@@ -2,35 +2,67 @@
 
 import csv
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import sympy
 
+SMALLEST, LARGEST = 1e-38, 3e38  # of a target, as in SRSD
+
+
+def operations(expression):
+    return int(sympy.count_ops(expression))
+
 
 @dataclass(frozen=True)
 class KnownLaw:
     name: str
     formula: str
-    ranges: str  # name:low:high;…
+    ranges: str  # name:low:high;… each with any of the flags :log, :int, :neg and :both
     terms: int = 0  # if it is a sum of power laws
     spans_decades: bool = False  # inputs are drawn evenly in their logarithms, and the noise is relative
+    table: pd.DataFrame | None = None  # inputs to draw from, in place of ranges
+
+    @property
+    def names(self):
+        return [part.split(":")[0] for part in self.ranges.split(";")] if self.table is None else list(self.table)
+
+    @cached_property
+    def expression(self):
+        symbols = {name: sympy.Symbol(name) for name in self.names}
+        return sympy.sympify(self.formula, {**symbols, "arcsin": sympy.asin, "arccos": sympy.acos})
 
     def sample(self, rng, rows, noise):
         """The inputs, the clean target and the noisy one."""
-        ranges = [part.split(":") for part in self.ranges.split(";")]
-        columns = {}
-        for name, low, high in ((name, float(low), float(high)) for name, low, high in ranges):
-            logarithmic = self.spans_decades and low > 0
-            columns[name] = (
-                np.exp(rng.uniform(*np.log([low, high]), rows)) if logarithmic else rng.uniform(low, high, rows)
-            )
-        symbols = {name: sympy.Symbol(name) for name in columns}
-        expression = sympy.sympify(self.formula, {**symbols, "arcsin": sympy.asin, "arccos": sympy.acos})
-        clean = sympy.lambdify(list(symbols.values()), expression)(*columns.values())
+        if self.table is None:
+            X = pd.DataFrame(dict(self._column(rng, 4 * rows, *part.split(":")) for part in self.ranges.split(";")))
+        else:
+            X = self.table.sample(frac=1, random_state=rng)
+        with np.errstate(all="ignore"):
+            clean = sympy.lambdify(sympy.symbols(self.names), self.expression)(*X.to_numpy().T) + np.zeros(len(X))
+        kept = ((np.abs(clean) < LARGEST) & ((np.abs(clean) > SMALLEST) | ("Max" in self.formula))).nonzero()[0][:rows]
+        X, clean = X.iloc[kept].reset_index(drop=True), clean[kept]
         scale = clean if self.spans_decades else np.sqrt(np.mean(clean**2))
-        return pd.DataFrame(columns), clean, clean + noise * scale * rng.normal(size=rows)
+        return X, clean, clean + noise * scale * rng.normal(size=len(X))
+
+    def _column(self, rng, rows, name, low, high, *flags):
+        low, high = float(low), float(high)
+        if "log" in flags or (self.spans_decades and low > 0):
+            values = np.exp(rng.uniform(*np.log([low, high]), rows))
+        else:
+            values = rng.integers(low, high, rows) * 1.0 if "int" in flags else rng.uniform(low, high, rows)
+        return name, values * (rng.choice([-1, 1], rows) if "both" in flags else -1 if "neg" in flags else 1)
+
+
+def listed_in(path):
+    return [KnownLaw(*row) for row in pd.read_csv(path)[["name", "formula", "ranges"]].to_numpy()]
+
+
+def strogatz(folder):
+    rows = pd.read_csv(Path(folder) / "_formulas.csv")[["name", "formula"]].to_numpy()
+    return [KnownLaw(*row, "", table=pd.read_csv(Path(folder) / f"{row[0]}.csv")[["x", "y"]]) for row in rows]
 
 
 def feynman(folder):

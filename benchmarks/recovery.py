@@ -1,69 +1,117 @@
-"""How many known laws come back exactly from 1,000 rows, and how fast on one core.
+"""How many known laws come back, and how fast on one core.
 
-python benchmarks/recovery.py feynman --data DIR --noise 0.01
+python benchmarks/recovery.py lab random classic --data DIR --noise 0.01
 """
 
 import argparse
 import time
 import warnings
+from pathlib import Path
 
+import laws
 import numpy as np
-from laws import TEXTBOOK, feynman, random_sums
+from joblib import Parallel, delayed
+from lab_curves import LAB_CURVES
+from random_laws import random_laws
 from scipy.optimize import least_squares
 
 import punn
 from punn.formula.evaluation import Evaluator
 from punn.formula.expression import with_values
 
+SETS = {
+    "lab": lambda data, rng: [laws.KnownLaw(*each) for each in LAB_CURVES],
+    "random": lambda data, rng: random_laws(rng, 100),
+    "classic": lambda data, rng: laws.listed_in(data / "laws" / "classic.csv"),
+    "srsd": lambda data, rng: laws.listed_in(data / "laws" / "srsd.csv"),
+    "strogatz": lambda data, rng: laws.strogatz(data / "strogatz"),
+    "feynman": lambda data, rng: laws.feynman(data),
+    "sums": lambda data, rng: laws.random_sums(rng, 100),
+    "textbook": lambda data, rng: laws.TEXTBOOK,
+}
+STRICT = ("feynman", "sums", "textbook")  # judged by `is_exact`, from 1,000 rows
 
-def is_exact(estimator, law, X, clean):
-    """With the printed exponents, refitting the other constants fits clean data to 1e-7, and none vanishes."""
-    (found,) = estimator.model_.laws
-    exponents = {each.name: each.value for each in found.parameters if each.role.startswith("exponent")}
-    constants = {name: value for name, value in found.values.items() if name not in exponents}
-    evaluate = Evaluator([with_values(found.expression, exponents)], estimator.model_.columns, list(constants))
-    start, scale = (
-        np.array(list(constants.values())),
-        np.abs(clean) if law.spans_decades else np.sqrt(np.mean(clean**2)),
-    )
+
+def refitted(model, held, X, clean, scale):
+    """The formula as a function of rows, with its constants but those `held` fitted to clean data. And how they moved."""
+    (found,) = model.model_.laws
+    names = [name for name in found.values if name not in held]
+    evaluate = Evaluator([with_values(found.expression, held)], model.model_.columns, names)
+    start = np.array([found.values[name] for name in names])
 
     def residuals(factors):
-        return np.nan_to_num((evaluate(X.to_numpy(), (factors * start)[None])[0, 0] - clean) / scale, nan=1e3).clip(
-            -1e9, 1e9
-        )
+        misses = (evaluate(X.to_numpy(), (factors * start)[None])[0, 0] - clean) / scale
+        return np.nan_to_num(misses, nan=1e3).clip(-1e9, 1e9)
 
-    refit = least_squares(residuals, np.ones(len(start)), xtol=1e-15, ftol=1e-15, gtol=1e-15, max_nfev=100)
-    simple = all(each.rounded for each in found.parameters if each.name in exponents)  # or it only approximates
-    sized = len(start) == law.terms or not law.terms
-    return np.sqrt(np.mean(refit.fun**2)) < 1e-7 and np.abs(refit.x).min() > 1e-4 and simple and sized
+    tight = {"xtol": 1e-15, "ftol": 1e-15, "gtol": 1e-15, "max_nfev": 100, "x_scale": "jac"}
+    factors = least_squares(residuals, np.ones(len(start)), **tight).x
+    return lambda rows: evaluate(rows.to_numpy(), (factors * start)[None])[0, 0], factors
+
+
+def is_found(model, law, rng):
+    """With its constants refitted it meets 99% of fresh rows to 1e-7, in at most 1.5 times the operations and 6."""
+    (X, clean, _), (fresh, wanted, _) = law.sample(rng, 500, 0), law.sample(rng, 500, 0)
+    rounded, typical = (
+        {each.name: each.value for each in model.model_.laws[0].parameters if each.rounded},
+        np.median(np.abs(clean)) or clean.std(),
+    )
+    formula, _ = refitted(model, rounded, X, clean, np.maximum(np.abs(clean), typical))
+    meets = np.mean(np.abs(formula(fresh) - wanted) <= 1e-7 * np.maximum(np.abs(wanted), typical)) >= 0.99
+    return meets and laws.operations(model.to_sympy()) <= 1.5 * laws.operations(law.expression) + 6
+
+
+def is_exact(model, law, X, clean):
+    """With the printed exponents, refitting the other constants fits clean data to 1e-7, and none vanishes."""
+    exponents = [each for each in model.model_.laws[0].parameters if each.role.startswith("exponent")]
+    scale = np.abs(clean) if law.spans_decades else np.sqrt(np.mean(clean**2))
+    formula, factors = refitted(model, {each.name: each.value for each in exponents}, X, clean, scale)
+    simple = all(each.rounded for each in exponents)  # or it only approximates
+    sized = len(factors) == law.terms or not law.terms
+    return (
+        np.sqrt(np.mean(((formula(X) - clean) / scale) ** 2)) < 1e-7
+        and np.abs(factors).min() > 1e-4
+        and simple
+        and sized
+    )
+
+
+def attempt(law, number, strict, options):
+    warnings.simplefilter("ignore")
+    rng = np.random.default_rng([options.seed, number])
+    punn.ProductUnitRegressor().fit(*laws.TEXTBOOK[14].sample(rng, 300, 0)[:2])  # load the kernels
+    X, clean, y = law.sample(rng, 1000 if strict else 500, options.noise)
+    started = time.perf_counter()
+    model = punn.ProductUnitRegressor(random_state=options.seed, n_jobs=1, effort=options.effort).fit(X, y)
+    seconds = time.perf_counter() - started
+    found = is_exact(model, law, X, clean) if strict else is_found(model, law, rng)
+    if not found or options.only:
+        print(f"{law.name} ({seconds:.1f} s): {law.formula}  ->  {model.formula_[:170]}", flush=True)
+    return found, seconds
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("laws", choices=["feynman", "sums", "random", "textbook"])
-    parser.add_argument("--data", help="the folder with feynman.csv")
+    parser.add_argument("sets", choices=SETS, nargs="+")
+    parser.add_argument("--data", type=Path, help="the folder with feynman.csv, laws and strogatz")
     parser.add_argument("--noise", type=float, default=0.0)
+    parser.add_argument("--effort", type=float, default=1.0)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--jobs", type=int, default=1, help="laws at a time")
+    parser.add_argument("--every", type=int, default=1, help="try only every so-manyth law")
     parser.add_argument("--only", nargs="*", help="names of laws")
     options = parser.parse_args()
-    warnings.simplefilter("ignore", punn.FitWarning)
-    if options.laws in ("feynman", "sums"):
-        laws = [law for law in feynman(options.data) if law.terms or options.laws == "feynman"]
-    else:
-        laws = TEXTBOOK if options.laws == "textbook" else random_sums(np.random.default_rng(options.seed), 100)
-    punn.ProductUnitRegressor().fit(*TEXTBOOK[0].sample(np.random.default_rng(0), 50, 0)[:2])  # load the kernels
-    exact, seconds = [], []
-    for number, law in enumerate(laws):
-        if options.only and law.name not in options.only:
-            continue
-        X, clean, y = law.sample(np.random.default_rng([options.seed, number]), 1000, options.noise)
-        started = time.perf_counter()
-        model = punn.ProductUnitRegressor(random_state=options.seed, n_jobs=1).fit(X, y)
-        seconds.append(time.perf_counter() - started)
-        exact.append(is_exact(model, law, X, clean))
-        if not exact[-1] or options.only:
-            print(f"{law.name} ({seconds[-1]:.1f} s): {law.formula}  ->  {model.formula_[:150]}", flush=True)
-    print(f"{sum(exact)} of {len(exact)} exact; median {np.median(seconds):.2f} s, slowest {max(seconds):.1f} s")
+    for name in options.sets:
+        chosen = enumerate(SETS[name](options.data, np.random.default_rng(options.seed)))
+        attempts = (
+            delayed(attempt)(law, number, name in STRICT, options)
+            for number, law in chosen
+            if law.name in (options.only or [law.name]) and number % options.every == 0
+        )
+        found, seconds = np.reshape(Parallel(options.jobs)(attempts), (-1, 2)).T
+        if len(found):
+            print(
+                f"{name}: {found.sum():.0f} of {len(found)}; median {np.median(seconds):.2f} s, slowest {max(seconds):.1f} s"
+            )
 
 
 if __name__ == "__main__":

@@ -50,7 +50,12 @@ def fit(
     trainer: Annotated[str, Option(help="Such as lm, pso, spectral, trainbr or pso+leapfrog.")] = "auto",
     activation: Annotated[str, Option(help="An MLP's tanh, logistic or linear.")] = "tanh",
     epochs: Annotated[int | None, Option(help="An MLP's budget.")] = None,
-    holdout: Annotated[float, Option(help="The share of rows kept out of the choice, to score it.")] = 0.15,
+    holdout: Annotated[
+        float | None,
+        Option(
+            help="The share of rows kept out of the choice, to score it. By default 0.15; a small table is cross-validated."
+        ),
+    ] = None,
     seed: options.Seed = 0,
     time_limit: Annotated[float | None, Option(help="Seconds, after which the best so far is kept.")] = None,
     jobs: options.Jobs = -1,
@@ -72,7 +77,7 @@ def fit(
             network=network,
             trainer=trainer,
             effort=effort,
-            holdout=holdout,
+            holdout="auto" if holdout is None else holdout,
             seed=seed,
             time_limit=time_limit,
             n_jobs=jobs,

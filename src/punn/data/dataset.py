@@ -51,6 +51,7 @@ class Dataset:
     error_bars: bool = False  # the precisions are 1 / σ², for σ in the target's units
     width: int = 0  # the number of columns in the table that it came from
     precision_unit: float = 1.0  # what the precisions have been divided by
+    groups: Array | None = None  # a number for each row, which those of one subject or batch share
 
     @classmethod
     def of_arrays(cls, X: Array, Y: Array) -> "Dataset":
@@ -69,7 +70,10 @@ class Dataset:
 
     def take(self, rows: Array | slice) -> "Dataset":
         names = replace(self.rows, labels=self.rows.labels[rows])
-        return replace(self, X=self.X[rows], Y=self.Y[rows], precisions=self.precisions[rows], rows=names)
+        groups = None if self.groups is None else self.groups[rows]
+        return replace(
+            self, X=self.X[rows], Y=self.Y[rows], precisions=self.precisions[rows], rows=names, groups=groups
+        )
 
     def for_target(self, place: int, *, in_logs: bool = False) -> "Dataset":
         """With one target, and precisions of mean 1. If it is fitted `in_logs`, a bar σ on y is σ / y on ln y."""

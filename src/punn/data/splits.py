@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from punn.data.dataset import Dataset
+from punn.data.replicates import units_of
 from punn.kernels.blocks import Array
 
 Split = tuple[Array, Array]  # the rows to fit, and the rows to score
@@ -24,9 +25,12 @@ def at_random(rows: int, held: int, rng: np.random.Generator) -> Split:
 
 
 def across_the_target(data: Dataset, held: int, rng: np.random.Generator) -> Split:
-    """Holds out every so-manyth row in the order of the target. A level or a class keeps a row to be learnt from."""
-    out = np.zeros(len(data), bool)
-    out[_by_target(data, rng)[((np.arange(held) + rng.random()) * len(data) / max(1, held)).astype(int)]] = True
+    """Holds out about so many rows, evenly along the target. A level or a class keeps a row to be learnt from."""
+    if not held:
+        return np.arange(len(data)), np.arange(0)
+    ranks = _ranks(data, rng)
+    count = max(1, round(held * (ranks.max() + 1) / len(data)))
+    out = np.isin(ranks, ((np.arange(count) + rng.random()) * (ranks.max() + 1) / count).astype(int))
     kinds = [
         data.X[:, k] for k, column in enumerate(data.columns) if column.levels or (column.low, column.high) == (0, 1)
     ]
@@ -38,13 +42,17 @@ def across_the_target(data: Dataset, held: int, rng: np.random.Generator) -> Spl
 
 def folds(data: Dataset, count: int, rng: np.random.Generator) -> list[Split]:
     """Each fold spans the target's range, or has its share of each class."""
-    order, places = _by_target(data, rng), np.arange(len(data)) % count
-    return [(order[places != k], order[places == k]) for k in range(min(count, len(data)))]
+    places = _ranks(data, rng) % count
+    return [((places != k).nonzero()[0], (places == k).nonzero()[0]) for k in range(places.max() + 1)]
 
 
-def _by_target(data: Dataset, rng: np.random.Generator) -> Array:
-    shuffled, key = rng.permutation(len(data)), data.Y.argmax(axis=1) if data.classes else data.Y[:, 0]
-    return shuffled[np.argsort(key[shuffled], kind="stable")]
+def _ranks(data: Dataset, rng: np.random.Generator) -> Array:
+    """Each row's place in the order of the target. The rows of a setting or a group have the same."""
+    units = units_of(data)
+    means = np.bincount(units, data.Y.argmax(axis=1) if data.classes else data.y) / np.bincount(units)
+    shuffled, ranks = rng.permutation(len(means)), np.empty(len(means), int)
+    ranks[shuffled[np.argsort(means[shuffled], kind="stable")]] = np.arange(len(means))
+    return ranks[units]
 
 
 @dataclass(frozen=True)

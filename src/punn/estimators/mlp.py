@@ -19,7 +19,7 @@ class _MLP(Estimator):
         epochs: int | None = None,
         goal: float = 0.0,
         effort: float = 1.0,
-        holdout: float = 0.15,
+        holdout: float | str = "auto",
         time_limit: float | None = None,
         n_jobs: int | None = -1,
         random_state: Any = None,

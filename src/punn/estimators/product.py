@@ -1,6 +1,6 @@
 """Product-unit networks as estimators: what they learn is a formula."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, Self
 
@@ -88,10 +88,12 @@ class ProductUnitRegressor(Regressor, _Formulas):
         bounds: for a form, {"a": (low, high)}, with None for no bound.
         start: for a form, a guess at some parameters, such as {"k": 0.1}. It is tried beside punn's own starts.
         candidate: take the formula in `candidates_` with this many terms, in place of the chosen one.
-        deep: allow ratios, roots, exponentials, logarithms, sines and cosines. False keeps to power laws.
+        deep: allow ratios, roots and functions. False keeps to power laws.
+        functions: those that the search may use, such as ["exp", "log"]. By default, all.
         units: {"speed": "m/s", ...} for every column and the target, to keep the formula dimensionally sound.
         effort: multiplies the work of the search.
-        holdout: the share of rows that take no part in choosing the formula, and score it.
+        holdout: the share of rows that take no part in choosing the formula, and score it. "auto" is 0.15, or up
+            to 200 rows cross-validation of the whole fit.
         time_limit: seconds, after which the best formula so far is kept.
         n_jobs: threads. They do not change the result.
         random_state: the seed. None is the same as 0.
@@ -112,9 +114,10 @@ class ProductUnitRegressor(Regressor, _Formulas):
         start: Mapping[str, float] | None = None,
         candidate: int | None = None,
         deep: bool = True,
+        functions: Sequence[str] | None = None,
         units: Mapping[str, str] | None = None,
         effort: float = 1.0,
-        holdout: float = 0.15,
+        holdout: float | str = "auto",
         time_limit: float | None = None,
         n_jobs: int | None = -1,
         random_state: Any = None,
@@ -128,6 +131,7 @@ class ProductUnitRegressor(Regressor, _Formulas):
         self.start = start
         self.candidate = candidate
         self.deep = deep
+        self.functions = functions
         self.units = units
         self.effort = effort
         self.holdout = holdout
@@ -192,7 +196,7 @@ class ProductUnitClassifier(Classifier, _Formulas):
         trainer: str | Trainer = "auto",
         *,
         effort: float = 1.0,
-        holdout: float = 0.15,
+        holdout: float | str = "auto",
         time_limit: float | None = None,
         n_jobs: int | None = -1,
         random_state: Any = None,

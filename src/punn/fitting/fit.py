@@ -2,41 +2,49 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import msgspec
 
-from punn.data import splits
 from punn.data.columns import names_of
 from punn.data.dataset import Dataset
 from punn.fitting.learner import Learner
-from punn.fitting.scoring import doubts, scores
+from punn.fitting.scoring import Scores, doubts, scores
 from punn.fitting.settings import Settings
+from punn.fitting.validation import FEWEST_ROWS, plan, pooled
 from punn.model.model import Model, Signature
-from punn.training.runs import generator
 from punn.training.watch import Watch
-
-_MOST_HELD_OUT, _FEW_ROWS = 20_000, 6
 
 
 def fit(
     data: Dataset, settings: Settings, tell: Callable[[str], object] | None = None, signature: Signature | None = None
 ) -> Model:
-    """Choose a model without the held-out rows, score it on them, and then let them refine its constants."""
+    """Choose a model, score it on rows that took no part in that, and then let every row refine its constants."""
     settings.check(classify=bool(data.classes))
-    watch = Watch(settings.time_limit, tell)
-    count = min(round(settings.holdout * len(data)), _MOST_HELD_OUT) if len(data) >= _FEW_ROWS else 0
-    rows, held = splits.across_the_target(data, count, generator(settings.seed, 0))
-    choice = _learner(data, settings)(data, rows, settings, watch)
+    watch, learner = Watch(settings.time_limit, tell), _learner(data, settings)
+    rows, held, folds = plan(data, settings)
+    choice = learner(data, rows, settings, watch)
 
-    def finish() -> tuple[Model, dict[str, dict[str, Any]]]:
-        held_scores = scores(choice.model, data.take(held), "held_out_") if len(held) else {}
-        model = choice.on_all_rows()
-        return model, {name: held_scores.get(name, {}) | each for name, each in scores(model, data).items()}
+    def unseen_scores() -> Scores:
+        if len(held):
+            return scores(choice.model, data.take(held), "held_out_")
+        if not folds or watch.outcome:
+            return {}
+        if choice.out_of_fold:
+            outputs = choice.out_of_fold(folds)
+        else:
+            outputs = pooled(
+                folds, [learner(data, own, settings, watch).model.outputs(data.X[others]) for own, others in folds]
+            )
+        each = scores(choice.model, data, "held_out_", outputs)
+        return {} if watch.outcome else {name: own | {"held_out_folds": len(folds)} for name, own in each.items()}
+
+    def finish() -> tuple[Model, Scores]:
+        model, unseen = choice.on_all_rows(), unseen_scores()
+        return model, {name: unseen.get(name, {}) | each for name, each in scores(model, data).items()}
 
     model, both = watch.finish_anyway(finish)
     warnings = [*data.notices, *model.warnings, *doubts(both, len(data.classes))]
-    if len(data) < _FEW_ROWS and model.laws and settings.form is None:
+    if len(data) < FEWEST_ROWS and model.laws and settings.form is None:
         warnings.append(f"{len(data)} rows say little about a formula's form. If you know it, give it as a form.")
     if watch.outcome:
         cause = "The time limit ended" if watch.outcome == "time" else "An interruption ended"

@@ -132,7 +132,7 @@ def _linear(data: Dataset, fitter_on: Callable[[Array], NetworkFitter]) -> _Scor
 
 def _products(data: Dataset, fitter_on: Callable[[Array], NetworkFitter], effort: float) -> Callable[[int], _Scores]:
     """Inputs are divided by their mean size. One with zeros but no negative values enters shifted."""
-    features = features_of(data.X, data.columns, data.varying()[0], waves=False, shifts=True)
+    features = features_of(data.X, data.columns, data.varying()[0], origins=True)
     features = features.only(features.bare)
     X = features.values(data.X)
     scaling = Scaling.by_size(X)

@@ -8,12 +8,15 @@ from punn.data.dataset import Dataset
 from punn.kernels.blocks import Array
 from punn.model.model import Model
 
+Scores = dict[str, dict[str, Any]]  # by target
+
 _FEWEST_FOR_R2 = 3
+_OVERFITTED = 0.3  # a drop in R² or accuracy from the fitted rows to unseen ones
 
 
-def scores(model: Model, data: Dataset, prefix: str = "") -> dict[str, dict[str, Any]]:
-    """By target, from the model's own predictions. A score that has no value is None."""
-    outputs = model.outputs(data.X)
+def scores(model: Model, data: Dataset, prefix: str = "", outputs: Array | None = None) -> Scores:
+    """From the model's own predictions, unless `outputs` are given. A score that has no value is None."""
+    outputs = model.outputs(data.X) if outputs is None else outputs
     with np.errstate(all="ignore"):
         if model.classes:
             each = [_classification(model.probabilities(outputs).argmax(axis=1), data)]
@@ -40,6 +43,11 @@ def regression_scores(predictions: Array, target: Array, precisions: Array) -> d
     return {
         "r2": finite(1 - mse / np.average(spread**2, weights=precisions)) if varies else None,
         "rmse": finite(np.sqrt(mse) * unit),
+        "rmse_std_error": finite(
+            np.std(sizes**2 * precisions / precisions.mean()) / np.sqrt(4 * mse * len(target)) * unit
+        )
+        if mse
+        else 0.0,
         "mae": finite(np.average(sizes, weights=precisions) * unit),
         "mean_relative_error": finite(np.average(sizes * unit / np.abs(target), weights=precisions)),
         "rows": len(target),
@@ -58,13 +66,18 @@ def _classification(predicted: Array, data: Dataset) -> dict[str, Any]:
     }
 
 
-def doubts(by_target: dict[str, dict[str, Any]], classes: int) -> list[str]:
-    """A warning for each target that is predicted no better than without the inputs."""
+def doubts(by_target: Scores, classes: int) -> list[str]:
+    """A warning for each target that is predicted no better than without the inputs, or far worse on unseen rows."""
     measure, trivial = ("balanced_accuracy", 1 / classes + 0.01) if classes else ("r2", 0.01)
-    warnings = []
+    warnings, label = [], "balanced accuracy" if classes else "R²"
     for target, each in by_target.items():
-        judges = [each[measure], *([each[f"held_out_{measure}"]] if each.get("held_out_rows", 0) >= 5 else [])]
-        if any(score is not None and score < trivial for score in judges):
-            baseline = "guessing" if classes else "its mean"
-            warnings.append(f"This fit predicts {target!r} no better than {baseline} does.")
+        own, unseen = each[measure], each.get(f"held_out_{measure}")
+        if any(score is not None and score < trivial for score in (own, unseen)):
+            warnings.append(
+                f"This fit predicts {target!r} no better than {'guessing' if classes else 'its mean'} does."
+            )
+        elif each.get("held_out_rmse", 0) is None:
+            warnings.append(f"In validation, the fit had no value of {target!r} for some unseen rows.")
+        elif own is not None and unseen is not None and unseen < own - _OVERFITTED:
+            warnings.append(f"On unseen rows the {label} of {target!r} falls from {own:.2f} to {unseen:.2f}.")
     return warnings

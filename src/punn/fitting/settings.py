@@ -12,7 +12,7 @@ from punn.trainers import Trainer, resolve
 
 MAX_UNITS = 30
 
-_FORMULA_ONLY = ("n_units", "form", "bounds", "start", "loss", "huber_delta", "candidate", "deep", "units")
+_FORMULA_ONLY = ("n_units", "form", "bounds", "start", "loss", "huber_delta", "candidate", "deep", "functions", "units")
 _NETWORK_ONLY = ("hidden_layer_sizes", "activation", "epochs", "goal")
 _KINDS: dict[str, Any] = {
     "goal": Real,
@@ -20,9 +20,10 @@ _KINDS: dict[str, Any] = {
     "bounds": Mapping | None,
     "start": Mapping | None,
     "units": Mapping | None,
+    "functions": list | tuple | None,
 }
 _OPTIONS = {"deep": " (--plain)", "n_units": " (--hidden)", "bounds": " (--bound)", "units": " (--unit)"}
-_SEARCH_ONLY = ("n_units", "candidate", "units", "trainer")
+_SEARCH_ONLY = ("n_units", "candidate", "functions", "units", "trainer")
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Settings:
     network: str = "product"
     trainer: str | Trainer = "auto"
     effort: float = 1.0
-    holdout: float = 0.15
+    holdout: float | str = "auto"
     seed: int = 0
     time_limit: float | None = None
     n_jobs: int | None = -1
@@ -45,6 +46,7 @@ class Settings:
     huber_delta: float | None = None
     candidate: int | None = None
     deep: bool = True
+    functions: Sequence[str] | None = None
     units: Mapping[str, str] | None = None
 
     hidden_layer_sizes: Sequence[int] | int | str = "auto"
@@ -61,8 +63,8 @@ class Settings:
         checks.whole_number("The seed", self.seed, least=0)
         if not checks.positive_number("effort", self.effort) <= 1000:
             raise InputError(f"effort is a multiple of the usual work, up to 1000, not {self.effort!r}.")
-        if not (isinstance(self.holdout, int | float) and 0 <= self.holdout <= 0.5):
-            raise InputError(f"holdout is a share of the rows from 0 to 0.5, not {self.holdout!r}.")
+        if self.holdout != "auto" and not (isinstance(self.holdout, int | float) and 0 <= self.holdout <= 0.5):
+            raise InputError(f"holdout is 'auto' or a share of the rows from 0 to 0.5, not {self.holdout!r}.")
         for name, kind in _KINDS.items():
             if not isinstance(getattr(self, name), kind):
                 raise InputError(f"{name} cannot be {getattr(self, name)!r}.")

@@ -8,12 +8,12 @@ import numpy as np
 from punn.data.columns import Column
 from punn.formula.expression import ONE, Expr, Program, add, call, leaf, mul, number, split_scale
 from punn.formula.functions import FUNCTIONS
-from punn.kernels import machine
+from punn.kernels import functions, machine
 from punn.kernels.blocks import Array
 from punn.kernels.threads import WORTH_A_THREAD, spread
 
 _OPERATIONS = {name: function.operation for name, function in FUNCTIONS.items()}
-_OPERATIONS |= {"sqrt": machine.SQRT, "log_size": machine.LOG_SIZE, "log_base": machine.LOG_BASE}
+_OPERATIONS |= {"sqrt": functions.SQRT, "log_size": functions.LOG_SIZE, "log_base": functions.LOG_BASE}
 _OPERATIONS |= {"power_sign": machine.POWER_SIGN}
 
 

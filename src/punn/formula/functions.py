@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from punn.formula.expression import HALF, ONE, ZERO, Expr, add, call, mul, negative, number, power
+from punn.kernels import functions as kernels
 from punn.kernels import machine
 
 _ALL, _POSITIVE, _UNIT = (-math.inf, math.inf), (0.0, math.inf), (-1.0, 1.0)
@@ -24,6 +25,7 @@ class Function:
     parity: int = 0  # 1 if f(-x) = f(x), and -1 if f(-x) = -f(x)
     period: float = 0.0
     bends: float = 0.0  # within about this distance of 0 its shape changes; 0 if it has no scale of its own
+    cost: float = 0.0  # in the search's criterion, more for a rarer one; 0 if the search does not use it
 
 
 def _square(x: Expr) -> Expr:
@@ -42,64 +44,83 @@ def _steps(a: Expr, b: Expr) -> tuple[Expr, Expr]:
 
 FUNCTIONS = {
     "exp": Function(
-        machine.EXP, lambda x: (call("exp", x),), {"latex": r"\exp"}, overflows=True, levels_off=True, bends=2.0
+        kernels.EXP,
+        lambda x: (call("exp", x),),
+        {"latex": r"\exp"},
+        overflows=True,
+        levels_off=True,
+        bends=2.0,
+        cost=5.0,
     ),
     "log": Function(
-        machine.LOG,
+        kernels.LOG,
         lambda x: (power(x, number(-1)),),
         {"excel": "LN", "latex": r"\ln", "html": "ln"},
         _POSITIVE,
         overflows=True,
+        cost=6.0,
     ),
     "log10": Function(
-        machine.LOG10,
+        kernels.LOG10,
         lambda x: (mul(number(1 / math.log(10)), power(x, number(-1))),),
         {"latex": r"\log_{10}", "html": "log<sub>10</sub>"},
         _POSITIVE,
         overflows=True,
     ),
-    "sin": Function(machine.SIN, lambda x: (call("cos", x),), {"latex": r"\sin"}, parity=-1, period=2 * math.pi),
+    "sin": Function(
+        kernels.SIN, lambda x: (call("cos", x),), {"latex": r"\sin"}, parity=-1, period=2 * math.pi, cost=7.0
+    ),
     "cos": Function(
-        machine.COS, lambda x: (negative(call("sin", x)),), {"latex": r"\cos"}, parity=1, period=2 * math.pi
+        kernels.COS, lambda x: (negative(call("sin", x)),), {"latex": r"\cos"}, parity=1, period=2 * math.pi, cost=7.0
     ),
     "tan": Function(
-        machine.TAN, lambda x: (power(call("cos", x), number(-2)),), {"latex": r"\tan"}, parity=-1, period=math.pi
+        kernels.TAN,
+        lambda x: (power(call("cos", x), number(-2)),),
+        {"latex": r"\tan"},
+        parity=-1,
+        period=math.pi,
+        cost=11.0,
     ),
-    "asin": Function(machine.ASIN, lambda x: (_arcsine_slope(x),), {"latex": r"\arcsin"}, _UNIT, parity=-1, bends=0.5),
-    "acos": Function(machine.ACOS, lambda x: (negative(_arcsine_slope(x)),), {"latex": r"\arccos"}, _UNIT, bends=0.5),
+    "asin": Function(
+        kernels.ASIN, lambda x: (_arcsine_slope(x),), {"latex": r"\arcsin"}, _UNIT, parity=-1, bends=0.5, cost=11.0
+    ),
+    "acos": Function(kernels.ACOS, lambda x: (negative(_arcsine_slope(x)),), {"latex": r"\arccos"}, _UNIT, bends=0.5),
     "atan": Function(
-        machine.ATAN,
+        kernels.ATAN,
         lambda x: (power(add(ONE, _square(x)), number(-1)),),
         {"latex": r"\arctan"},
         levels_off=True,
         parity=-1,
         bends=2.0,
+        cost=10.0,
     ),
     "sinh": Function(
-        machine.SINH, lambda x: (call("cosh", x),), {"latex": r"\sinh"}, overflows=True, parity=-1, bends=2.0
+        kernels.SINH, lambda x: (call("cosh", x),), {"latex": r"\sinh"}, overflows=True, parity=-1, bends=2.0, cost=11.0
     ),
     "cosh": Function(
-        machine.COSH, lambda x: (call("sinh", x),), {"latex": r"\cosh"}, overflows=True, parity=1, bends=2.0
+        kernels.COSH, lambda x: (call("sinh", x),), {"latex": r"\cosh"}, overflows=True, parity=1, bends=2.0, cost=11.0
     ),
     "tanh": Function(
-        machine.TANH,
+        kernels.TANH,
         lambda x: (add(ONE, negative(_square(call("tanh", x)))),),
         {"latex": r"\tanh"},
         levels_off=True,
         parity=-1,
         bends=1.0,
+        cost=8.0,
     ),
     "erf": Function(
-        machine.ERF,
+        kernels.ERF,
         lambda x: (mul(number(2 / math.sqrt(math.pi)), call("exp", negative(_square(x)))),),
         levels_off=True,
         parity=-1,
         bends=1.0,
+        cost=11.0,
     ),
     "abs": Function(
-        machine.ABS, lambda x: (call("sign", x),), {"c": "fabs", "python": "abs", "sympy": "Abs"}, parity=1
+        kernels.ABS, lambda x: (call("sign", x),), {"c": "fabs", "python": "abs", "sympy": "Abs"}, parity=1
     ),
-    "sign": Function(machine.SIGN, lambda x: (ZERO,), {"python": "sign"}, levels_off=True, parity=-1),
+    "sign": Function(kernels.SIGN, lambda x: (ZERO,), {"python": "sign"}, levels_off=True, parity=-1),
     "min": Function(
         machine.MIN,
         lambda a, b: _steps(b, a),

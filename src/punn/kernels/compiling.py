@@ -42,6 +42,11 @@ def routine(function: Function) -> Function:
     return cast(Function, numba.njit(function, fastmath=_FAST, **_INLINED))
 
 
+def shared(function: Function) -> Function:
+    """A routine that is too long to compile again wherever it is called."""
+    return cast(Function, numba.njit(function, fastmath=_FAST, **_INLINED | {"forceinline": False}))
+
+
 @numba.njit(**_INNER)
 def scratch(rows: int, width: int) -> Array:
     """An empty array that starts on a cache line, so that no vector load straddles two."""

@@ -26,9 +26,10 @@ from punn.kernels.algebra import (
 from punn.kernels.blocks import Array
 from punn.kernels.compiling import GRADIENT, JACOBIAN, OUTPUTS, kernel, routine, scratch
 from punn.kernels.elementary import LOG_OF_ZERO, exp, log
+from punn.kernels.functions import EXP, LOG_SIZE, apply, differentiate
 from punn.kernels.losses import ABSOLUTE, RELATIVE, SQUARED, Code, regression_loss
 
-POWER, EXP, LOG = range(3)
+POWER = 0  # the kind of a sum that goes through no function
 OUTPUT = -1  # the owner of the terms of the last layer
 
 _LOGS, _SIGNS, _SLOPES, _VALUES = range(4)  # what is kept of a hidden sum's function g: ln|g|, sign, g'/g, g
@@ -46,8 +47,8 @@ def _apply(kind: int, total: Array, node: Array) -> None:
     if kind == POWER:
         copy(values, total)
     else:
-        for r in range(total.size):
-            values[r], slopes[r] = log(total[r]), 1.0 / total[r]
+        apply(kind, values, total)
+        differentiate(kind, slopes, total, values)
     for r in range(total.size):
         size = 1e-150 if abs(values[r]) < 1e-150 else abs(values[r])  # keeps g·(g'/g) right where g is 0
         signs[r] = -1.0 if values[r] < 0.0 else 1.0
@@ -149,6 +150,23 @@ def _solve_coefficients(gram: Array, rows: int, spread: float, table: Array, rid
 
 
 @routine
+def _scale_to_geometric_mean(row: Array, terms: Array, term: int, targets: Array, weights: Array, work: Array) -> None:
+    """The best coefficient of a lone term under a relative loss, even if it misses by many decades."""
+    total = count = sign = 0.0
+    for b in range(terms.shape[0]):
+        for r in range(work.size):
+            work[r] = targets[b, 0, r] / terms[b, term, r]
+            sign += weights[b, r] if work[r] > 0.0 else -weights[b, r]
+        apply(LOG_SIZE, work, work)
+        multiply(work, work, weights[b])
+        total, count = total + dot(work, weights[b]), count + dot(weights[b], weights[b])
+    row[-1] = np.exp(total / count) * (1.0 if sign > 0.0 else -1.0)
+    for b in range(terms.shape[0]):
+        fill(terms[b, -1], 0.0)
+        add_scaled(terms[b, -1], row[-1], terms[b, term])
+
+
+@routine
 def _fit_output(
     code: Code,
     spread: float,
@@ -168,6 +186,9 @@ def _fit_output(
     count, fresh = table.shape[0] - first, True
     for t in range(first, first + count):
         fresh &= table[t, -1] == 0.0
+    if count == 1 and code[0] == RELATIVE:
+        _scale_to_geometric_mean(table[first], terms, first, targets, weights, rows[0])
+        fresh = table[first, -1] == 0.0
     for attempt in range(4):
         clear_gram(gram, count + 3)
         for b in range(terms.shape[0]):
@@ -178,7 +199,13 @@ def _fit_output(
             multiply(rows[count + 1], root, target)
             add_scaled(rho, -1.0 if fresh else 0.0, rows[count + 1])
             add_gram(gram, rows, 0, count + 3)
-        if attempt == 0 and not fresh and code[0] == RELATIVE and not gram[count + 2, count + 2] < 3 * size:
+        if (
+            attempt == 0
+            and count > 1
+            and not fresh
+            and code[0] == RELATIVE
+            and not gram[count + 2, count + 2] < 3 * size
+        ):
             fresh = True
             for t in range(first, first + count):
                 table[t, -1] = 0.0

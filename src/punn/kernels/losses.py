@@ -16,8 +16,8 @@ SQUARED, HUBER, STUDENT = range(3)  # what a miss costs
 
 Code = tuple[int, int, float]  # the two above, and the miss at which the tails begin
 
-# Below this share of its target the logarithm continues as a line, so a negative output has a way back.
-SMALLEST_RATIO = 1e-3
+# An output of the wrong sign misses by more than any logarithm can, and by a slope that leads back to the target.
+WRONG_SIGN = -700.0
 
 
 @routine
@@ -43,9 +43,9 @@ def regression_loss(code: Code, output: Array, target: Array, weight: Array, rho
     if error == RELATIVE:
         for r in range(output.size):
             ratio = output[r] / target[r]
-            safe = SMALLEST_RATIO if ratio < SMALLEST_RATIO else ratio
-            root[r] = weight[r] / (safe * target[r])
-            rho[r] = weight[r] * (log(safe) + (ratio - safe) * (1 / SMALLEST_RATIO))
+            wrong = ratio < 1e-300
+            root[r] = weight[r] * (-WRONG_SIGN / target[r] if wrong else 1.0 / output[r])
+            rho[r] = weight[r] * (WRONG_SIGN * (1.0 - ratio) if wrong else log(ratio))
     else:
         for r in range(output.size):
             root[r] = weight[r]

@@ -1,73 +1,18 @@
 """A register machine that evaluates an expression on one cached block of rows at a time."""
 
-import math
-
 import numpy as np
 
 from punn.kernels.algebra import add_scaled, copy, fill, multiply
 from punn.kernels.blocks import Array
 from punn.kernels.compiling import kernel, routine, scratch
-from punn.kernels.elementary import LOG_OF_ZERO, exp, log, tanh, wave
+from punn.kernels.functions import apply
 
 # An instruction is (operation, register, a, b). LOAD reads column a, SET scalar a, and STORE writes output a.
 # SUM adds up terms a to b, and EQUALS compares register a with scalar b.
-# LOG_SIZE is ln|a| but 0 at 0, for derivatives. LOG_BASE is ln|a| but always finite, so that any a^0 is 1.
-# POWER_SIGN is the sign of a^b, or NaN if that is not real.
-LOAD, STORE, SET, SUM, EQUALS, MUL, DIV, MIN, MAX, POWER_SIGN = range(10)
-SQRT, EXP, LOG, LOG10, LOG_SIZE, LOG_BASE, TANH, ABS, SIGN, SIN, COS = range(10, 21)
-TAN, ASIN, ACOS, ATAN, SINH, COSH, ERF = range(21, 28)
+# POWER_SIGN is the sign of a^b, or NaN if that is not real. Positive operations are those of `functions`.
+LOAD, STORE, SET, SUM, EQUALS, MUL, DIV, MIN, MAX, POWER_SIGN = range(-10, 0)
 
 _WIDTH = 256
-
-
-@routine
-def _apply(operation: int, out: Array, a: Array) -> None:
-    if operation == SQRT:
-        for r in range(out.size):
-            out[r] = np.sqrt(a[r])
-    elif operation == EXP:
-        for r in range(out.size):
-            out[r] = exp(a[r])
-    elif operation <= LOG_SIZE:
-        factor, of_size = 1 / math.log(10) if operation == LOG10 else 1.0, operation == LOG_SIZE
-        for r in range(out.size):
-            out[r] = factor * log(a[r] if not of_size else 1.0 if a[r] == 0.0 else abs(a[r]))
-    elif operation == LOG_BASE:
-        for r in range(out.size):
-            value = log(abs(a[r]))
-            out[r] = value if abs(value) < np.inf else LOG_OF_ZERO if value < 0.0 else -LOG_OF_ZERO
-    elif operation == TANH:
-        for r in range(out.size):
-            out[r] = tanh(a[r])
-    elif operation == ABS:
-        for r in range(out.size):
-            out[r] = abs(a[r])
-    elif operation == SIGN:
-        for r in range(out.size):
-            out[r] = 1.0 if a[r] > 0.0 else -1.0 if a[r] < 0.0 else a[r]
-    elif operation <= COS:
-        shift = 0.5 if operation == COS else 0.0
-        for r in range(out.size):
-            out[r] = wave(a[r], shift)
-    else:
-        for r in range(out.size):
-            out[r] = _from_library(operation, a[r])
-
-
-@routine
-def _from_library(operation: int, x: float) -> float:
-    """The rarer functions, which need not vectorise."""
-    if operation == TAN:
-        return math.tan(x)
-    if operation == ASIN:
-        return math.asin(x)
-    if operation == ACOS:
-        return math.acos(x)
-    if operation == ATAN:
-        return math.atan(x)
-    if operation == SINH:
-        return math.sinh(x)
-    return math.cosh(x) if operation == COSH else math.erf(x)
 
 
 @routine
@@ -169,4 +114,4 @@ def execute(
                 elif operation <= POWER_SIGN:
                     _apply_to_two(operation, out, registers[a], registers[b])
                 else:
-                    _apply(operation, out, registers[a])
+                    apply(operation, out, registers[a])

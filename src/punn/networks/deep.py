@@ -8,13 +8,13 @@ import numpy as np
 
 from punn.data.checks import whole_number
 from punn.errors import unknown
-from punn.kernels import deep
+from punn.kernels import deep, functions
 from punn.kernels.blocks import Array, blocked
 from punn.kernels.deep import OUTPUT
 from punn.networks.base import BoundKernel, Network
 from punn.networks.product import log_magnitudes
 
-KINDS = {"power": deep.POWER, "exp": deep.EXP, "log": deep.LOG}
+KINDS = {"power": deep.POWER, "exp": functions.EXP, "log": functions.LOG}
 UNUSED = -1  # the kind of a hidden sum that is not there
 
 
@@ -94,25 +94,29 @@ class PackedWirings:
         counts = np.column_stack([terms, (owners == OUTPUT).sum(axis=1), sizes])
         return cls(padded("table"), padded("odd"), owners, np.array([w.kinds for w in wirings]), slots, counts)
 
-    @property
+    @cached_property
     def used(self) -> Array:
         """Which entries of the padded weight vectors are weights."""
         return np.arange(self.slots.shape[1]) < self.counts[:, 2:]
 
     @property
     def weights(self) -> Array:
-        return np.take_along_axis(self.tables.reshape(len(self.slots), -1), self.slots, axis=1) * self.used
+        return self.tables.reshape(len(self.slots), -1)[np.arange(len(self.slots))[:, None], self.slots] * self.used
 
-    @property
+    @cached_property
     def coefficients(self) -> Array:
         """Which weights are coefficients, and not exponents."""
         return (self.slots % self.tables.shape[2] == self.tables.shape[2] - 1) & self.used
 
+    @cached_property
+    def slot_owners(self) -> Array:
+        """The sum that each weight is in."""
+        return self.owners[np.arange(len(self.slots))[:, None], self.slots // self.tables.shape[2]]
+
     @property
     def linear(self) -> Array:
         """Which weights are coefficients of the output."""
-        owners = np.take_along_axis(self.owners, self.slots // self.tables.shape[2], axis=1)
-        return self.coefficients & (owners == OUTPUT)
+        return self.coefficients & (self.slot_owners == OUTPUT)
 
     def kernel(self, precisions: Array, folds: Array, spread: float) -> BoundKernel:
         """The deep kernel with its arguments filled in up to `spread`."""

@@ -23,19 +23,24 @@ def measures(scores: dict[str, Any], prefix: str) -> list[tuple[str, str]]:
     formats: dict[str, tuple[str, Any]] = {
         "r2": ("R²", r2_text),
         "rmse": ("RMSE", lambda value: figure(value, 3)),
-        "mean_relative_error": ("mean miss", lambda value: figure(100 * value, 3) + "%"),
+        "mean_relative_error": ("mean relative error", lambda value: figure(100 * value, 3) + "%"),
         "balanced_accuracy": ("balanced accuracy", "{:.1%}".format),
         "accuracy": ("accuracy", "{:.1%}".format),
     }
     shown = {key: value for key in formats if (value := scores.get(prefix + key)) is not None}
     if shown.get("mean_relative_error", 0) > 1:  # a target near zero makes it meaningless
         del shown["mean_relative_error"]
-    return [(formats[key][0], formats[key][1](value)) for key, value in shown.items()]
+    spread = scores.get("held_out_rmse_std_error") if prefix else None
+    margins = {"rmse": f" ± {figure(spread, 2)}" if spread else ""}
+    return [(formats[key][0], formats[key][1](value) + margins.get(key, "")) for key, value in shown.items()]
 
 
 def score_lines(scores: dict[str, Any]) -> list[tuple[str, list[tuple[str, str]]]]:
     """The honest score first."""
-    groups = [("held_out_", "Held-out rows"), ("", "All rows")]
+    groups = [
+        ("held_out_", "Cross-validated rows" if "held_out_folds" in scores else "Held-out rows"),
+        ("", "All rows"),
+    ]
     return [
         (f"{name} ({scores[key + 'rows']:,})", measures(scores, key)) for key, name in groups if key + "rows" in scores
     ]

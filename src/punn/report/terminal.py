@@ -1,6 +1,5 @@
 """What `punn fit` prints: a summary, or a record for programs."""
 
-import textwrap
 from dataclasses import asdict
 from typing import Any
 
@@ -9,8 +8,6 @@ from punn.formula.printing import Printer, PythonPrinter, identifiers
 from punn.model.model import Model
 from punn.report import facts
 from punn.report.text import aligned, printable
-
-_CANDIDATE_WIDTH = 80
 
 
 def summary(model: Model) -> str:
@@ -29,10 +26,7 @@ def summary(model: Model) -> str:
     for name, law in zip(model.targets, () if model.classes else model.laws, strict=False):
         blocks.append(f"Parameters of {name} = {text(law.expression)}\n{aligned(facts.parameter_rows(law))}")
         if len(law.candidates) > 1:
-            rows = [
-                [*row[:-1], textwrap.shorten(row[-1], _CANDIDATE_WIDTH, placeholder=" …")]
-                for row in facts.candidate_rows(law)
-            ]
+            rows = facts.candidate_rows(law)
             blocks.append(f"Sizes considered (take another with --candidate TERMS):\n{aligned(rows)}")
     return printable("\n\n".join(blocks))
 

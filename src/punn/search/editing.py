@@ -1,14 +1,16 @@
 """Changes to the structure of a wiring. Each returns a new one."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from punn.kernels.blocks import Array
-from punn.kernels.deep import EXP, LOG, OUTPUT, POWER
+from punn.kernels.deep import OUTPUT, POWER
+from punn.kernels.functions import EXP, HINGE, LOGISTIC
 from punn.networks.deep import UNUSED, Wiring
 
-MAX_SUMS = 4
+MAX_SUMS = 7
 
 
 class Term(NamedTuple):
@@ -29,6 +31,14 @@ class Term(NamedTuple):
     def of(cls, wiring: Wiring, term: int) -> "Term":
         return cls(wiring.table[term].copy(), wiring.free[term].copy(), wiring.odd[term].copy())
 
+    def times(self, factor: float) -> "Term":
+        values = self.values.copy()
+        values[-1] *= factor
+        return Term(values, self.free.copy(), self.odd.copy())
+
+    def as_anchor(self) -> "Term":
+        return Term(self.values, np.zeros(len(self.free), bool), self.odd)
+
 
 def factors(wiring: Wiring) -> Array:
     """Which features and hidden sums each term has."""
@@ -36,11 +46,11 @@ def factors(wiring: Wiring) -> Array:
 
 
 def features_used(wiring: Wiring) -> Array:
-    return factors(wiring)[:, : wiring.features].sum(axis=0) > 0
+    return factors(wiring)[:, : wiring.features].any(axis=0)
 
 
 def anchors(wiring: Wiring) -> Array:
-    """Which terms are the fixed 1 of a sum that is raised to a power, and that sets its scale."""
+    """Which terms are fixed. A sum that is raised to a power has one, which sets its scale."""
     return ~wiring.free[:, -1]
 
 
@@ -61,7 +71,20 @@ def is_deep(wiring: Wiring) -> bool:
 def is_line(wiring: Wiring) -> bool:
     """Whether it is a constant plus multiples of single features."""
     counts, exponents = factors(wiring).sum(axis=1), wiring.table[:, :-1]
-    return bool(counts.min() == 0 and counts.max() <= 1 and np.isin(exponents, (0, 1)).all()) and not is_deep(wiring)
+    return bool(
+        counts.min() == 0 and counts.max() <= 1 and ((exponents == 0) | (exponents == 1)).all()
+    ) and not is_deep(wiring)
+
+
+def constant_of(wiring: Wiring, owner: int) -> int | None:
+    """The term of a sum that has no factors."""
+    found = ((wiring.owner == owner) & ~(factors(wiring) | wiring.free[:, :-1]).any(axis=1)).nonzero()[0]
+    return int(found[0]) if len(found) else None
+
+
+def takes_sign(kind: int, exponent: float) -> bool:
+    """Whether this power of a hidden sum's function has that function's sign."""
+    return kind not in (EXP, LOGISTIC, HINGE) and exponent % 2 == 1
 
 
 def sum_of_products(exponents: Array, free: Array, signed: Array, coefficients: Array) -> Wiring:
@@ -82,82 +105,143 @@ def without_features(wiring: Wiring, kept: Array) -> Wiring:
     return Wiring(table, free, odd, wiring.owner, wiring.kinds).copy()
 
 
-def with_terms(wiring: Wiring, owner: int, *terms: Term) -> Wiring:
-    """The terms go last in their sum. A new hidden sum goes first, so that any term can use it."""
-    siblings = wiring.terms_of(owner)
-    place = siblings[-1] + 1 if len(siblings) else len(wiring.owner) * (owner == OUTPUT)
-    old, new = (
-        (wiring.table, wiring.free, wiring.odd, wiring.owner),
-        (*zip(*terms, strict=True), [owner] * len(terms)),
-    )
-    table, free, odd, owners = (np.concatenate([a[:place], b, a[place:]]) for a, b in zip(old, new, strict=True))
-    return Wiring(table, free, odd, owners, wiring.kinds)
-
-
-def with_factor(
-    wiring: Wiring, kind: int, terms: list[Term], users: Array, exponent: float = 1.0, fitted: bool = False
-) -> Wiring:
-    """Multiply the terms `users` by a power of a function of a new hidden sum."""
-    node, result = int((wiring.kinds == UNUSED).argmax()), wiring.copy()
-    column = wiring.features + node
-    result.table[users, column], result.free[users, column] = exponent, fitted
-    result.odd[users, column] = kind == LOG or (kind == POWER and exponent % 2 == 1)
-    result.kinds = wiring.kinds.copy()
-    result.kinds[node] = kind
-    return with_terms(result, node, *([Term.constant(wiring, 1.0, False)] if kind == POWER else []), *terms)
-
-
-def without_term(wiring: Wiring, term: int) -> Wiring | None:
-    if not wiring.free[term, -1]:
-        wiring = anchored(wiring, term + 1)
-    return tidied(wiring.taking(np.delete(np.arange(len(wiring.owner)), term)))
-
-
-def anchored(wiring: Wiring, term: int) -> Wiring:
-    """The same function, with a hidden sum divided by this term of it so that the term becomes its 1."""
-    result, (values, free, odd) = wiring.copy(), Term.of(wiring, term)
-    siblings, column = wiring.terms_of(wiring.owner[term]), wiring.features + wiring.owner[term]
-    coefficient = values[-1] or 1e-12
-    result.table[siblings, :-1] -= values[:-1]
-    result.table[siblings, -1] /= coefficient
-    result.free[siblings] |= free
-    result.odd[siblings] ^= odd
-    result.free[term], result.table[term, -1] = False, 1.0
-    for user in factors(wiring)[:, column].nonzero()[0]:
-        exponent, signed = wiring.table[user, column], wiring.odd[user, column]
-        result.table[user, :-1] += exponent * values[:-1]
-        result.table[user, -1] *= np.abs(coefficient) ** exponent * (np.sign(coefficient) if signed else 1)
-        result.free[user, :-1] |= free[:-1] | (wiring.free[user, column] & (values[:-1] != 0))
-        result.odd[user] ^= odd & signed
+def _inserted(wiring: Wiring, place: int, owner: int, terms: Sequence[Term]) -> Wiring:
+    order = np.array([*range(place), *[0] * len(terms), *range(place, len(wiring.owner))])
+    result = wiring.taking(order) if len(wiring.owner) else _blank(wiring, len(terms))
+    for row, term in enumerate(terms, place):
+        result.table[row], result.free[row], result.odd[row] = term
+        result.owner[row] = owner
     return result
 
 
+def _blank(wiring: Wiring, terms: int) -> Wiring:
+    table, free, odd = (
+        np.zeros((terms, part.shape[1]), part.dtype) for part in (wiring.table, wiring.free, wiring.odd)
+    )
+    return Wiring(table, free, odd, np.zeros(terms, int), wiring.kinds)
+
+
+def with_terms(wiring: Wiring, owner: int, *terms: Term) -> Wiring:
+    """The terms go last in their sum."""
+    siblings = wiring.terms_of(owner)
+    return _inserted(wiring, siblings[-1] + 1 if len(siblings) else len(wiring.owner), owner, terms)
+
+
+def with_factor(
+    wiring: Wiring, kind: int, terms: Sequence[Term], users: Array, exponent: float = 1.0, fitted: bool = False
+) -> tuple[Wiring, Array]:
+    """Multiply the terms `users` by a power of a function of a new hidden sum. Also returns that sum's terms.
+
+    The sum goes just before that of its first user, so its terms may use any sum that this user may.
+    """
+    node, place = int((wiring.kinds == UNUSED).argmax()), int((wiring.owner == wiring.owner[users[0]]).argmax())
+    result, column, users = _inserted(wiring, place, node, terms), wiring.features + node, users + len(terms)
+    result.table[users, column], result.free[users, column] = exponent, fitted
+    result.odd[users, column] = takes_sign(kind, exponent)
+    result.kinds = wiring.kinds.copy()
+    result.kinds[node] = kind
+    return result, np.arange(place, place + len(terms))
+
+
+def with_twin(wiring: Wiring, term: int) -> tuple[Wiring, Array, Array] | None:
+    """With a copy of an output term and of every sum under it. Also returns those sums' terms, and their copies."""
+    uses, count = factors(wiring)[:, wiring.features :], wiring.features
+    nodes = uses[term].copy()
+    for _ in wiring.kinds:
+        nodes |= uses[np.isin(wiring.owner, nodes.nonzero()[0])].any(axis=0)
+    old = nodes.nonzero()[0]
+    new, inner = (wiring.kinds == UNUSED).nonzero()[0][: len(old)], np.isin(wiring.owner, old).nonzero()[0]
+    if not 0 < len(old) == len(new):
+        return None
+    result = wiring.taking([*inner, *range(len(wiring.owner)), term])
+    copies = np.array([*range(len(inner)), len(result.owner) - 1])[:, None]
+    for part in (result.table, result.free, result.odd):
+        part[copies, count + new], part[copies, count + old] = part[copies, count + old], 0
+    result.owner[: len(inner)] = new[np.searchsorted(old, wiring.owner[inner])]
+    result.kinds = wiring.kinds.copy()
+    result.kinds[new] = wiring.kinds[old]
+    return result, inner + len(inner), np.arange(len(inner))
+
+
+def with_simple_exponents(wiring: Wiring) -> Wiring | None:
+    """With only its coefficients to fit, if its fitted exponents start from whole numbers and halves."""
+    if (wiring.table[:, :-1][wiring.free[:, :-1]] % 0.5).any():
+        return None
+    result = wiring.copy()
+    result.free[:, :-1] = False
+    return result
+
+
+def is_ordered(wiring: Wiring) -> bool:
+    """Whether every hidden sum comes before the terms that use it."""
+    inner = wiring.owner != OUTPUT
+    ends = np.full(len(wiring.kinds), len(inner))
+    ends[wiring.owner[inner]] = inner.nonzero()[0]
+    return not (factors(wiring)[:, wiring.features :] & (ends >= np.arange(len(inner))[:, None])).any()
+
+
+def without_terms(wiring: Wiring, *terms: int) -> Wiring | None:
+    """A sum that loses its anchor takes its largest other term as that."""
+    kept = np.ones(len(wiring.owner), bool)
+    kept[list(terms)] = False
+    for term in (term for term in terms if not wiring.free[term, -1]):
+        if (others := kept & (wiring.owner == wiring.owner[term])).any():
+            wiring = anchored(wiring, int(np.argmax(np.abs(wiring.table[:, -1]) * others + others)))
+    return tidied(wiring.taking(kept.nonzero()[0]))
+
+
+def anchored(wiring: Wiring, term: int) -> Wiring:
+    """The same function, with a hidden sum divided by this term's coefficient and fitted powers, which fixes it."""
+    result, (values, free, _) = wiring.copy(), Term.of(wiring, term)
+    siblings, powers = wiring.terms_of(wiring.owner[term]), values[:-1] * free[:-1]
+    coefficient = values[-1] or 1e-12
+    result.table[siblings, :-1] -= powers
+    result.table[siblings, -1] /= coefficient
+    result.free[siblings] |= free
+    result.free[term], result.table[term, -1] = False, 1.0
+    _pass_on(result, int(wiring.owner[term]), Term(np.append(powers, coefficient), free, np.zeros(len(powers), bool)))
+    return result
+
+
+def _pass_on(wiring: Wiring, node: int, term: Term) -> None:
+    """Multiply, in place, each user of a hidden sum by its power of a term that has been taken out of that sum."""
+    column, (values, free, odd) = wiring.features + node, term
+    for user in factors(wiring)[:, column].nonzero()[0]:
+        exponent, signed = wiring.table[user, column], wiring.odd[user, column]
+        wiring.table[user, :-1] += exponent * values[:-1]
+        wiring.table[user, -1] *= np.abs(values[-1]) ** exponent * (np.sign(values[-1]) if signed else 1)
+        wiring.free[user, :-1] |= (free[:-1] | (wiring.free[user, column] & (values[:-1] != 0))) & wiring.free[user, -1]
+        wiring.odd[user] ^= odd & signed
+
+
 def tidied(wiring: Wiring) -> Wiring | None:
-    """Without hidden sums that are constant or that nothing uses, and with one constant. None if no output is left."""
-    _forget_missing_sums(wiring)
-    while len(wiring.owner) and is_deep(wiring):
-        present = factors(wiring) | wiring.free[:, :-1]
-        varies = present.sum(axis=1) > 0
-        keep = np.ones(len(wiring.owner), bool)
-        for node in (wiring.kinds != UNUSED).nonzero()[0]:
-            own = wiring.owner == node
-            if not (present[:, wiring.features + node].any() and varies[own].any()):
-                keep &= ~own
-            elif wiring.kinds[node] != LOG:  # a further constant would only rescale the factor
-                keep &= ~own | varies | (anchors(wiring) & (wiring.kinds[node] != EXP))
-        if keep.all():
-            break
-        wiring = wiring.taking(keep.nonzero()[0])
+    """Without hidden sums that are constant, unused or a single power, and with one constant to a sum.
+
+    None if no output is left.
+    """
+    while True:
         _forget_missing_sums(wiring)
-    constants = ((wiring.owner == OUTPUT) & ~(factors(wiring) | wiring.free[:, :-1]).any(axis=1)).nonzero()[0]
-    if len(constants) > 1:
-        wiring = wiring.taking(np.delete(np.arange(len(wiring.owner)), constants[1:]))
-    return wiring if OUTPUT in wiring.owner else None
+        present = factors(wiring) | wiring.free[:, :-1]
+        varies, keep = present.any(axis=1), np.ones(len(wiring.owner), bool)
+        for owner in dict.fromkeys(wiring.owner.tolist()):
+            own, kind = wiring.owner == owner, None if owner == OUTPUT else wiring.kinds[owner]
+            constants = (own & ~varies).nonzero()[0]
+            if kind is not None and not (present[:, wiring.features + owner].any() and varies[own].any()):
+                keep &= ~own
+            elif kind == POWER and own.sum() == 1:
+                _pass_on(wiring, owner, Term.of(wiring, own.argmax()))
+                keep &= ~own
+            elif len(constants) > (kind != EXP):  # in an exponential, a constant only rescales
+                constants = constants[np.argsort(wiring.free[constants, -1], kind="stable")]
+                keep[constants[int(kind != EXP) :]] = False
+        if keep.all():
+            return wiring if OUTPUT in wiring.owner else None
+        wiring = wiring.taking(keep.nonzero()[0])
 
 
 def _forget_missing_sums(wiring: Wiring) -> None:
-    missing = [k for k, kind in enumerate(wiring.kinds.tolist()) if kind != UNUSED and k not in wiring.owner]
-    if missing:
+    owners = set(wiring.owner.tolist())
+    if missing := [k for k, kind in enumerate(wiring.kinds.tolist()) if kind != UNUSED and k not in owners]:
         columns = wiring.features + np.array(missing)
         wiring.table[:, columns], wiring.free[:, columns], wiring.odd[:, columns] = 0.0, False, False
         wiring.kinds = wiring.kinds.copy()

@@ -19,11 +19,12 @@ class Sample:
     signs: Array
     target: Array
     precisions: Array
+    independence: float = 1.0  # what a row is worth as evidence, where rows come in settings or groups
     _heads: dict[int, "Sample"] = field(default_factory=dict, init=False)
 
     @classmethod
-    def of(cls, rows: Dataset, features: Features, scale: float) -> "Sample":
-        return cls(*features.logs_and_signs(rows.X), rows.y / scale, rows.precisions[:, None])
+    def of(cls, rows: Dataset, features: Features, scale: float, independence: float = 1.0) -> "Sample":
+        return cls(*features.logs_and_signs(rows.X), rows.y / scale, rows.precisions[:, None], independence)
 
     def __len__(self) -> int:
         return len(self.target)
@@ -36,10 +37,22 @@ class Sample:
     def head(self, rows: int) -> "Sample":
         """The first rows, which are a random choice since the search shuffles its table."""
         if rows < len(self) and rows not in self._heads:
-            self._heads[rows] = Sample(self.logs[:rows], self.signs[:rows], self.target[:rows], self.precisions[:rows])
+            self._heads[rows] = Sample(
+                self.logs[:rows], self.signs[:rows], self.target[:rows], self.precisions[:rows], self.independence
+            )
         return self._heads.get(rows, self)
 
     @property
     def floor(self) -> float:
         """A summed loss that is only rounding."""
-        return EXACT**2 * len(self)
+        return (EXACT * self.spread) ** 2 * len(self)
+
+    @cached_property
+    def spread(self) -> float:
+        """The target's standard deviation, but no less than its digits can show."""
+        return max(float(self.target.std()), 1e-5)
+
+    @property
+    def evidence(self) -> float:
+        """The number of rows that are as good as independent."""
+        return len(self) * self.independence

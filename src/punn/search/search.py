@@ -1,257 +1,265 @@
-"""Growing formulas one term at a time, and keeping the shortest descriptions of each size."""
+"""Growing formulas move by move, and keeping the shortest of each size."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
+from itertools import cycle
+from random import Random
+from typing import NamedTuple
 
 import numpy as np
 
 from punn.kernels.blocks import Array
-from punn.kernels.deep import EXP
 from punn.networks import ProductNetwork
-from punn.networks.deep import Wiring
+from punn.networks.deep import UNUSED, Wiring
+from punn.search import function_moves, seeds, term_moves
+from punn.search.archive import Archive, Scored
 from punn.search.batches import BatchFitter, outputs
-from punn.search.editing import is_deep, product_count, size
-from punn.search.judging import Judge, Scored
-from punn.search.moves import Moves
-from punn.search.sample import Sample
+from punn.search.editing import is_deep, product_count, size, with_simple_exponents
+from punn.search.hints import Hints
+from punn.search.judging import Judge
+from punn.search.parent import Parent, opened
 from punn.search.simplifying import Simplifier
 from punn.trainers import Trainer
 from punn.training.loop import Budget, Loop
-from punn.training.losses import Error, Loss
-from punn.training.noise import in_turns, settled
+from punn.training.losses import SQUARED, Error, Loss
+from punn.training.noise import LEAST_SQUARES, NoiseChoice, in_turns, settled
 from punn.training.objective import NetworkObjective
 from punn.training.runs import Runs
 
-MAX_TERMS = 10
-SPARE_SIZES = 3  # past the shortest description, that may still predict better
-_SCREEN_ROWS, _SECOND_ROWS = 256, 1024
-_WORK, _WORK_WHEN_PRECISE, _PRECISE = 2.9, 6.0, 1e-4
-_BEAM, _FINALISTS = 3, 6
+Move = Callable[[Parent], Iterator[Wiring]]
+
+MAX_TERMS = 14
+_TERM_MOVES: tuple[Move, ...] = (term_moves.multiply_term, term_moves.add_hinted_term, term_moves.add_random_term)
+_OPEN_MOVES: tuple[Move, ...] = (term_moves.split_term, term_moves.redraw_terms)
+_CHANGES: tuple[Move, ...] = (function_moves.swap_function, function_moves.share_function)
+_DEEPENINGS: tuple[Move, ...] = (
+    function_moves.add_ratio_or_root,
+    function_moves.add_function,
+    function_moves.wrap_sum,
+    function_moves.twin_term,
+    function_moves.free_origin,
+)
+
+_HINT_ROWS, _SCREEN_ROWS, _SECOND_ROWS = 512, 128, 1024
+_FINALISTS, _PLAIN_TERMS, _SIMPLE_TERMS = 6, 6, 6
+_FEW_ROWS, _AMPLE_ROWS = 40, 300  # short of ample, a longer search would only find more that fits by chance
+_WORK, _WORK_WHEN_PRECISE, _PRECISE = 2.5, 3.8, 1e-3  # the last is a share of the target's variance
+_PROGRESS = 2.0  # in the criterion, for a sweep to count as having paid
+
+
+class _Style(NamedTuple):
+    """How a sweep goes. Fitted exponents mimic almost any curve, and so hide its law. A `simple` sweep has none."""
+
+    deep: bool
+    simple: bool
+    beam: int
+
+    def suits(self, parent: Scored) -> bool:
+        return (self.deep or not is_deep(parent.wiring)) and (parent.rounded or not self.simple)
+
+
+_PLAIN, _SIMPLE, _OPEN = _Style(False, False, 1), _Style(True, True, 3), _Style(True, False, 2)
 
 
 class Search:
-    def __init__(self, judge: Judge, fitter: BatchFitter, rng: np.random.Generator) -> None:
-        self.judge, self.rng, self.fitter = judge, rng, fitter
-        self.features, self.sample, self.choice = judge.features, judge.sample, judge.choice
-        self.moves, self.simplifier = (
-            Moves(self.features, fitter, self.sample, rng),
-            Simplifier(self.features, fitter, self.sample),
-        )
-        self.archive: list[Scored] = []
-        self.standing: list[Scored] = []  # the full straight line and power law, never simplified
+    def __init__(self, judge: Judge, fitter: BatchFitter, rng: np.random.Generator, kinds: Collection[int]) -> None:
+        """`kinds` are the functions that hidden sums may go through."""
+        self.judge, self.fitter, self.rng, self.random = judge, fitter, rng, Random(int(rng.integers(2**62)))
+        self.features, self.sample, self.kinds = judge.features, judge.sample, {UNUSED, *kinds}
+        self.hints = Hints(self.features, self.sample.head(_HINT_ROWS))
+        self.simplifier = Simplifier(self.features, fitter, self.sample)
+        self.archive = Archive()
         self.history: list[tuple[int, float]] = []  # evaluations, and the mean squared error of the best so far
 
     @property
     def best(self) -> Scored:
-        return self.archive[0]
+        return self.archive.best
 
-    def front(self) -> list[Scored]:
-        """The shortest description of each size, smallest first."""
-        return sorted({each.size: each for each in reversed(self.archive)}.values(), key=lambda each: each.size)
+    @property
+    def choice(self) -> NoiseChoice:
+        return self.judge.choice
+
+    @property
+    def solved(self) -> bool:
+        """A long polynomial can meet a smooth curve to the last digit, and yet not be its law."""
+        return self.best.exact and self.best.rounded and not self._is_series
+
+    @property
+    def _is_series(self) -> bool:
+        return self.best.size > _PLAIN_TERMS and len(self.features.axes) < 3
 
     def begin(self) -> None:
-        """The constant, the straight line and the single power law, under each kind of error."""
-        for error in self.choice.errors:
-            loss, standing = self.choice.start(error), self.moves.power_laws()
-            if size(line := self.moves.line()) <= min(len(self.sample) - 1, 100):
-                standing.insert(0, line)
-            self._admit([self.moves.constant(), *standing], loss)
-            fits = self.fitter.fit(self.sample, standing[:2], loss, 20)
-            self.standing += self.judge(self.simplifier.measure(fits), error)
+        """The constant, the straight line and the single power law, under each loss that may suit."""
+        starts = [
+            seeds.constant(self.features),
+            *seeds.lines(self.features, self.sample.evidence),
+            *seeds.power_laws(self.features, self.sample),
+        ]
+        for loss in self.choice.openings(self.sample.target):
+            self._admit(starts, loss)
 
-    def grow(self, deep: bool, effort: float, most_terms: int) -> None:
+    def grow(self, effort: float, most_terms: int) -> None:
         """Sweep through the sizes again and again, plain sums first, until that stops paying."""
-        for _ in range(2 if self.features.signed[self.moves.draws.inputs].any() else 1):
-            self._sweep(min(most_terms, 6), deep=False, beam=1, budget=effort * _WORK / 3, bare=True)
-        idle = 0
-        while not (self.best.exact and self.best.rounded) and self.fitter.work < (budget := self._budget(effort)):
+        spent, signs_matter = self.fitter.work, self.features.signed[self.features.axes].any()
+        for _ in range(2 if signs_matter and len(self.features.axes) > 1 else 1):
+            self._sweep(_PLAIN, min(most_terms, _PLAIN_TERMS), spent + effort * _WORK / 4)
+        if not self.solved and most_terms == MAX_TERMS:
+            polynomials = seeds.polynomials(self.features, self.sample.evidence)
+            self._admit(polynomials, self.choice.start(self.choice.errors[0]))
+        idle, styles = 0, cycle((_SIMPLE, _OPEN) if len(self.kinds) > 1 else (_OPEN,))
+        while idle < self._patience() * effort and not self.solved and self.fitter.work < spent + self._budget(effort):
             before = self.best.length
-            self._sweep(most_terms, deep, _BEAM, budget)
-            idle = 0 if self.best.length < before - 2 else idle + 1
-            if idle >= self._patience() * effort:
-                return
+            self._sweep(next(styles), most_terms, spent + self._budget(effort))
+            idle = 0 if self.best.length < before - _PROGRESS else idle + 1
+
+    def keep_to_least_squares(self) -> None:
+        """Start again under the plain loss, from the best formulas so far."""
+        leaders = [opened(each.wiring, self.features) for each in self.archive.front().values()]
+        self.judge, self.archive = replace(self.judge, choice=LEAST_SQUARES), Archive()
+        self.begin()
+        self._admit(leaders, SQUARED)
 
     def extend(self, wanted: int) -> None:
-        """Grow plain sums until one has `wanted` units, if the data can tell so many apart."""
+        """Grow plain sums until one has `wanted` products, if the data can tell so many apart."""
         for count in range(1, wanted):
             parents = [
                 each for each in self.archive if product_count(each.wiring) == count and not is_deep(each.wiring)
             ]
             if parents and not any(product_count(each.wiring) == count + 1 for each in self.archive):
-                self._expand(parents[:1], deep=False)
+                self._expand(parents[:1], MAX_TERMS + wanted, _OPEN)
 
     def train(self, trainer: Trainer, unit_counts: Sequence[int], effort: float) -> None:
-        """In place of the growth moves, let a trainer search the exponents of networks of these sizes."""
-        sample, chosen = self.sample.head(_SECOND_ROWS), self.moves.draws.inputs | self.features.indicator
+        """In place of the moves, let a trainer search the exponents of the papers' network, in these sizes."""
+        sample, chosen = self.sample.head(_SECOND_ROWS), ~self.features.moved
         X = (np.exp(sample.logs) * np.where(self.features.signed, sample.signs, 1.0))[:, chosen]
         for count in unit_counts:
-            network, loss, before = (
-                ProductNetwork(X.shape[1], count, 1, False, True, 2.0),
-                self.best.noise.loss,
-                self.best.length,
-            )
+            network = ProductNetwork(X.shape[1], count, hidden_bias=False, initial_range=2.0)
+            loss, before = self.best.noise.loss, self.best.length
             precisions = sample.precisions[:, 0] / (sample.target**2 if loss.error == "relative" else 1.0)
             objective = NetworkObjective(network, X, sample.target[:, None], precisions=precisions, solve_outputs=True)
-            lowest = np.full(network.size, -np.inf)
-            network.unpack(lowest)[0][:, self.features.vanishes[chosen]] = 0.0  # a negative power would have a pole
-            runs = Runs(
-                objective,
-                max(1, round(8 * effort)),
-                int(self.rng.integers(2**32)),
-                bounds=(lowest, np.full(network.size, np.inf)),
-            )
+            low, high = np.outer([-np.inf, np.inf], np.ones(network.size))
+            network.unpack(low)[0][:, self.features.vanishes[chosen]] = 0.0  # a negative power would have a pole
+            runs = Runs(objective, max(1, round(8 * effort)), int(self.rng.integers(2**32)), bounds=(low, high))
             starts = runs.draw(1)[:, 0]
             Loop(runs, Budget(epochs=300), on_epoch=self.fitter.watch.check).run(
-                trainer, np.where(lowest == 0, np.abs(starts), starts)
+                trainer, np.where(low == 0, np.abs(starts), starts)
             )
             self.fitter.evaluations += int(runs.evaluations.sum())
-            self._admit([self.moves.dense(network.unpack(weights)[0], chosen) for weights in runs.best_weights], loss)
+            self._admit(
+                [seeds.of_product_network(self.features, network.unpack(each)[0]) for each in runs.best_weights], loss
+            )
             if self.best.exact or (count > 1 and self.best.length >= before):
                 return
 
-    def keep_defined_on(self, rows: Sample) -> None:
-        """Drop the formulas that have no value at the inputs of some row that the search did not read."""
-        entries = [*self.archive, *self.standing]
-        undefined = {each for each in entries if not _is_defined(each.wiring, rows)}
-        self.archive = [each for each in self.archive if each not in undefined] or self.archive
-        self.standing = [each for each in self.standing if each not in undefined]
+    def simplified(self, wirings: Sequence[Wiring], loss: Loss) -> list[Scored]:
+        return self.judge(self.simplifier.simplify(wirings, loss), loss.error) if wirings else []
 
-    def shortlist(self) -> list[Scored]:
-        """The shortest few of each size and kind of error, and the standing candidates."""
-        with np.errstate(all="ignore"):
-            if self.best.noise.loss.error == "relative" and "absolute" in self.choice.errors and not self.best.exact:
-                leaders = sorted(self.front(), key=lambda each: each.length)[: 1 if self.fitter.watch.ended else 3]
-                self._archive(
-                    self._simplified(
-                        [self.moves.opened(each.wiring) for each in leaders], self.choice.start("absolute")
-                    )
-                )
-        groups: dict[tuple[int, str, bool], list[Scored]] = {}
-        for each in self.archive:
-            group = groups.setdefault((each.size, each.noise.loss.error, is_deep(each.wiring)), [])
-            contends = each.size <= self.best.size + SPARE_SIZES and each.length < self.best.length + 10 + 0.7 * len(
-                self.sample
-            )
-            if contends and len(group) < 2 and not self.best.exact:
-                group.append(each)
-        return list(
-            dict.fromkeys([*self.front(), *(each for group in groups.values() for each in group), *self.standing])
-        )
+    @property
+    def _unexplained(self) -> float:
+        return self.history[-1][1] / self.sample.spread**2
 
     def _budget(self, effort: float) -> float:
         """Precise data that no simple formula explains yet probably hide one, and get longer."""
-        precise = self.history[-1][1] < _PRECISE * self.sample.target.var()
-        return effort * (_WORK_WHEN_PRECISE if precise else _WORK)
+        rows = max(_FEW_ROWS, self.sample.evidence) / _AMPLE_ROWS
+        if self._unexplained < _PRECISE:
+            return effort * _WORK_WHEN_PRECISE * min(1.0, 3 * rows)
+        return effort * _WORK * min(1.0, rows)
 
-    def _patience(self) -> int:
-        """Sweeps without progress before giving up: few for a formula that already looks like a law."""
-        if len(self.sample) < 100 or (self.best.size == 1 and self.best.rounded):
+    def _patience(self) -> float:
+        """Sweeps without progress before giving up: more with more rows, and few if it already looks like a law."""
+        if self.best.size == 1 and self.best.rounded and product_count(self.best.wiring):
             return 1
-        if not self.best.rounded:
-            return 6
-        return 5 if is_deep(self.best.wiring) else 2
+        lawlike = self.best.rounded and self.best.size <= _PLAIN_TERMS / 2
+        return min(1.0, self.sample.evidence / _AMPLE_ROWS) * (2 if lawlike else 6)
 
-    def _sweep(self, most_terms: int, deep: bool, beam: int, budget: float, bare: bool = False) -> None:
-        level = 1
-        while level <= min(self.best.size + (len(self.sample) >= 100 and not self.best.rounded), most_terms):
-            if (self.best.exact and self.best.rounded) or self.fitter.work > budget:
+    def _sweep(self, style: _Style, most_terms: int, budget: float) -> None:
+        most_terms = min(most_terms, self.best.size - 1) if self.best.exact and self.best.rounded else most_terms
+        level, reach = 1, 2 * (style.deep and self.sample.evidence >= _AMPLE_ROWS / 3)
+        while level <= min(self.best.size + reach * (not self.best.rounded or self.best.size == 1), most_terms):
+            if self.solved or self.fitter.work > budget or (style.simple and level > _SIMPLE_TERMS):
                 return
-            if parents := self._parents(level, beam if level < 6 else min(beam, 2), deep):
-                self._expand(parents, deep, bare, grow=level < most_terms)
+            beam = style.beam if level <= _SIMPLE_TERMS and self.sample.evidence >= _AMPLE_ROWS / 3 else 1
+            if parents := self.archive.parents(level, beam, style.suits):
+                self._expand(parents, most_terms, style)
             level += 1
-        if self.best.size > 1:
-            leaders = [each for each in self.front() if each.size <= self.best.size][-2:]
-            self._screen([w for each in leaders for w in self.moves.smaller(each.wiring)], self.best.noise.loss)
+        leaders = [each for size, each in self.archive.front().items() if 1 < size <= self.best.size][-2:]
+        smaller = [child for each in leaders for child in term_moves.drop_term(opened(each.wiring, self.features))]
+        self._admit(self._finalists(smaller, self.best.noise.loss), self.best.noise.loss)
 
-    def _parents(self, level: int, beam: int, deep: bool) -> list[Scored]:
-        """The best of a size, with those that were tried already or look like a better one moved back."""
-        ranked, seen = list[tuple[int, Scored]](), dict[tuple[int, ...], int]()
-        for each in self.archive:
-            if each.size == level and (deep or not is_deep(each.wiring)):
-                seen[each.shape] = seen.get(each.shape, -1) + 1
-                ranked.append((len(ranked) + 2 * seen[each.shape] + 3 * each.tries, each))
-        return [each for _, each in sorted(ranked, key=lambda entry: entry[0])[:beam]]
+    @np.errstate(all="ignore")
+    def _expand(self, parents: Sequence[Scored], most_terms: int, style: _Style) -> None:
+        loss, errors = parents[0].noise.loss, self.choice.errors
+        if len(errors) > 1 and parents[0].tries % 3 == 2:
+            loss = self.choice.start(errors[loss.error == "absolute"])
+        children, deep = list[Wiring](), style.deep and len(self.kinds) > 1
+        for each in parents:
+            each.tries += 1
+            bare = not style.deep or style.simple or each.tries % 3 == 0
+            parent = Parent(each.wiring, loss, self.features, self.hints, self.random, bare)
+            deepens = deep and parent.spare_sums > 0 and (each.size <= _SIMPLE_TERMS or self._unexplained > _PRECISE)
+            moves = _TERM_MOVES + _OPEN_MOVES * (not style.simple) + _CHANGES * deep + _DEEPENINGS * deepens
+            children += [child for move in moves for child in move(parent)]
+        self.fitter.work += 2e-3 * len(parents) + 7e-5 * len(children)
+        children = [
+            each for each in children if size(each) <= most_terms and self.kinds.issuperset(each.kinds.tolist())
+        ]
+        if style.simple:
+            children = [child for each in children if (child := with_simple_exponents(each))]
+        finalists = self._finalists(children, loss)
+        self._admit([*finalists, *(opened(each, self.features) for each in finalists[:2] if style.simple)], loss)
 
-    def _expand(self, parents: Sequence[Scored], deep: bool, bare: bool = False, grow: bool = True) -> None:
-        loss = parents[0].noise.loss
-        if len(self.choice.errors) > 1 and parents[0].tries % 2:
-            loss = self.choice.start(self.choice.errors[loss.error == "absolute"])
-        children = []
-        with np.errstate(all="ignore"):
-            for parent in parents:
-                parent.tries += 1
-                children += self.moves.children(
-                    parent.wiring, loss, deep=deep, bare=bare or parent.tries % 3 == 0, grow=grow
-                )
-        self.fitter.work += 3e-5 * len(children)
-        self._screen(children, loss)
-
-    def _screen(self, wirings: Sequence[Wiring], loss: Loss) -> None:
-        """A few steps for all on a few rows, more for the better ones, and the best few go on to be simplified."""
-        weights = max((int(wiring.free.sum()) for wiring in wirings), default=0)
-        first = _SCREEN_ROWS * (1 + weights // 64)
-        for rows, steps, keep in (
-            (first, 8, max(12, len(wirings) // 3)),
-            (first, 14, 14),
-            (_SECOND_ROWS, 12, _FINALISTS),
-        ):
-            if not wirings:
-                return
+    def _finalists(self, wirings: list[Wiring], loss: Loss) -> list[Wiring]:
+        """A few steps for all on a few rows, and more for the better ones."""
+        first = _SCREEN_ROWS * (1 + max((int(wiring.free.sum()) for wiring in wirings), default=0) // 32)
+        stages = (
+            (first, 8, 0.1, max(12, len(wirings) // 4)),
+            (first, 14, 1e-3, 14),
+            (_SECOND_ROWS, 12, 1e-3, _FINALISTS),
+        )
+        for rows, steps, mu, keep in stages if wirings else ():
             sample = self.sample.head(rows)
-            fits = self.fitter.fit(sample, wirings, loss, steps, tolerance=1e-3, mu=0.1 if steps == 8 else 1e-3)
+            fits = self.fitter.fit(sample, wirings, loss, steps, tolerance=1e-3, mu=mu)
             packed = fits.objective.packed
-            terms, counts = packed.coefficients.sum(axis=1), packed.counts[:, 2]
-            scores = len(sample) * np.log(fits.losses + sample.floor) + 1.5 * counts + 4 * terms
+            lengths, _ = self.simplifier.criterion.lengths(packed, fits.weights, fits.losses / len(sample))
             shapes = [
-                (count, *sorted(kinds)) for count, kinds in zip(terms.tolist(), packed.kinds.tolist(), strict=True)
+                (count, *sorted(kinds))
+                for count, kinds in zip(packed.coefficients.sum(axis=1).tolist(), packed.kinds.tolist(), strict=True)
             ]
-            wirings = [fits.wiring(k) for k in _varied(scores, shapes, keep)]
-        self._admit(wirings, loss)
+            if not (wirings := [fits.wiring(k) for k in _varied(lengths, shapes, keep)]):
+                break
+        return wirings
 
     def _admit(self, wirings: Sequence[Wiring], loss: Loss) -> None:
         """Simplify and archive. The best is done again under any other noise that might suit it better."""
-        entries = self._simplified(wirings, loss) if wirings else []
-        leader = min(entries, key=lambda each: each.length, default=None)
-        if leader and (not self.archive or leader.length < self.best.length + 10):
+        if not (entries := self.simplified(wirings, loss)):
+            return
+        leader = min(entries, key=lambda each: each.length)
+        if not self.archive or leader.length < self.best.length + _PROGRESS:
             for error in self.choice.errors:
                 entries += self._under_its_noise(leader, loss, error)
-        self._archive(entries)
+        self.archive.add(entries)
+        misses = outputs(self.sample, [self.best.wiring])[0] - self.sample.target
+        self.history.append((self.fitter.evaluations, float(np.mean(misses**2))))
+        self.fitter.watch.tell(f"Searching: best so far has {self.best.size} term(s)")
 
     def _under_its_noise(self, leader: Scored, loss: Loss, error: Error) -> list[Scored]:
-        noise = self.judge.noises([leader.wiring], error)[0]
+        noise = leader.noise if error == loss.error else self.judge.noises([leader.wiring], error)[0]
         if settled(loss, noise.loss, 0.4) or noise.deviance > leader.noise.deviance + len(self.sample):
             return []
 
         def refit(latest: Scored, loss: Loss) -> tuple[Scored, Loss]:
-            again = self._simplified([self.moves.opened(latest.wiring)], loss)
+            again = self.simplified([opened(latest.wiring, self.features)], loss)
             return (again[0], again[0].noise.loss) if again else (latest, loss)
 
         return [each for each, _ in in_turns(refit, leader, noise.loss, 0.4, 4)]
 
-    def _simplified(self, wirings: Sequence[Wiring], loss: Loss) -> list[Scored]:
-        return self.judge(self.simplifier.simplify(wirings, loss), loss.error)
 
-    def _archive(self, entries: Sequence[Scored]) -> None:
-        known = {(each.size, each.shape, round(each.length, 0)): each for each in [*entries, *self.archive]}
-        self.archive = sorted(known.values(), key=lambda each: each.length)
-        if self.archive:
-            misses = outputs(self.sample, [self.best.wiring])[0] - self.sample.target
-            self.history.append((self.fitter.evaluations, float(np.mean(misses**2))))
-            self.fitter.watch.tell(f"Searching: best so far has {self.best.size} term(s)")
-
-
-def _is_defined(wiring: Wiring, rows: Sample) -> bool:
-    """A hidden sum that is zero but for rounding may be exactly zero in the written formula, so it is no divisor."""
-    values = outputs(rows, [wiring], hidden=True)[0]
-    divisors = (wiring.table[:, wiring.features : -1] < 0).any(axis=0) & (wiring.kinds != EXP)
-    return bool(np.isfinite(values).all() and (np.abs(values[:, 1:][:, divisors]) > 1e-12).all())
-
-
-def _varied(scores: Array, shapes: Sequence[tuple[int, ...]], keep: int) -> list[int]:
-    """The best scores without repeats, where each shape's later members move back."""
-    ranked = list[tuple[float, int]]()
-    seen, last = dict[tuple[int, ...], int](), dict[tuple[int, ...], float]()
-    for k in np.argsort(scores, kind="stable").tolist():
-        if scores[k] < np.inf and scores[k] > last.get(shapes[k], -np.inf) + 0.3:
-            last[shapes[k]], seen[shapes[k]] = scores[k], seen.get(shapes[k], -1) + 1
+def _varied(lengths: Array, shapes: Sequence[tuple[int, ...]], keep: int) -> list[int]:
+    """The shortest without repeats, where each shape's later members move back."""
+    ranked, seen, last = list[tuple[float, int]](), Counter[tuple[int, ...]](), dict[tuple[int, ...], float]()
+    for k in np.argsort(lengths, kind="stable").tolist():
+        if last.get(shapes[k], -np.inf) + 0.3 < lengths[k] < np.inf:
             ranked.append((len(ranked) * 0.5 + 2 * seen[shapes[k]], k))
+            last[shapes[k]], seen[shapes[k]] = lengths[k], seen[shapes[k]] + 1
     return [k for _, k in sorted(ranked)[:keep]]

@@ -1,84 +1,62 @@
-"""Description length, and shortening it: round exponents, drop factors and terms."""
+"""Shortening a fitted formula: round its exponents, drop factors and terms, and say the same more plainly."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from punn.kernels import screening
 from punn.kernels.blocks import Array
-from punn.kernels.deep import EXP, LOG, OUTPUT, POWER
-from punn.networks.deep import UNUSED, Wiring
+from punn.kernels.deep import OUTPUT
+from punn.kernels.functions import COS, EXP, LOG, SIN
+from punn.networks.deep import Wiring
 from punn.search.batches import BatchFitter, Fits
-from punn.search.editing import MAX_SUMS, anchors, is_line, tidied, without_term
+from punn.search.criterion import ODD_SIGN, Criterion
+from punn.search.editing import MAX_SUMS, anchors, constant_of, factors, is_line, tidied, without_terms
 from punn.search.features import Features
 from punn.search.sample import Sample
 from punn.training.losses import Loss
 
-_SUM_COSTS = np.zeros(4)
-_SUM_COSTS[[POWER, EXP, LOG, UNUSED]] = 3.0, 6.0, 8.0, 0.0
-_UNROUNDED_COST, _PARITY_COST, _LEAST_TERM_COST = 5.0, 6.0, 2.0
+_WEAK, _NEGLIGIBLE = 60.0, 4.0  # t² of a coefficient, for its term to be tried without: alone, and all at once
+_DWARFING = 20.0  # a coefficient beside which an anchor may not be needed
 
 
 @dataclass(frozen=True)
 class Simplified:
-    """A fitted wiring. Lengths are in units of χ²: twice the negative log of a probability."""
-
     wiring: Wiring
-    complexity: float
+    price: float
     length: float
     covariance: Array  # of its free weights
-    digit_costs: Array  # of each free weight, as it stands
+    constant_cost: float
 
 
 class Simplifier:
     def __init__(self, features: Features, fitter: BatchFitter, sample: Sample) -> None:
-        self.fitter, self.sample, inputs = fitter, sample, int(features.smooth.sum())
-        self.factor_costs = np.concatenate([features.costs + 2 * np.log(1 + inputs), np.full(MAX_SUMS, 2.0)])
-        self.signed = np.concatenate([features.signed, np.zeros(MAX_SUMS, bool)])
+        self.features, self.fitter, self.sample, self.criterion = features, fitter, sample, Criterion(features, sample)
         self.roundings = np.concatenate([features.roundings, np.full(MAX_SUMS, screening.ANY), [screening.KEEP]])
 
+    @np.errstate(all="ignore")
     def measure(self, fits: Fits) -> list[Simplified]:
-        """Each fit with its description length: the misses, the structure, and every constant's digits."""
-        packed, rows, variances = fits.objective.packed, len(self.sample), fits.variances
-        exponents = packed.tables[..., :-1]
-        fitted = np.zeros((len(exponents), packed.tables[0].size), bool)
-        fitted[packed.used.nonzero()[0], packed.slots[packed.used]] = True
-        fitted = fitted.reshape(packed.tables.shape)[..., :-1]
-        present = fitted | (exponents != 0) | packed.odds
-        run, _, column = present.nonzero()
-        value, odd, rounded = exponents[present], packed.odds[present], ~fitted[present]
-        costs = self.factor_costs[column] + rounded * _value_costs(value)
-        costs += _PARITY_COST * (self.signed[column] & ~(rounded & (value % 2 == odd)))
-        with np.errstate(all="ignore"):
-            count, covariances = packed.counts[:, 2], np.zeros_like(fits.model.curvature)
-            screening.invert(fits.model.curvature / variances[:, None, None], count, covariances)
-            digits = _digit_costs(fits.model.diagonal / variances[:, None], covariances.diagonal(axis1=1, axis2=2))
-            term_cost = np.log(rows) + np.maximum(_LEAST_TERM_COST, -np.log(variances * 5))
-            complexity = (
-                np.bincount(run, costs, len(exponents))
-                + np.where(packed.used & ~packed.coefficients, digits, 0.0).sum(axis=1)
-                + packed.coefficients.sum(axis=1) * term_cost
-                + _SUM_COSTS[packed.kinds].sum(axis=1)
-                + np.where(count < rows, 2 * count * (count + 1) / np.maximum(rows - count - 1, 0.5), np.inf)
-            )
-            misfit = rows * np.log(fits.losses + self.sample.floor)
-            lengths = np.nan_to_num(misfit + complexity, nan=np.inf, posinf=np.inf)
+        packed, rows = fits.objective.packed, len(self.sample)
+        lengths, prices = self.criterion.lengths(packed, fits.weights, fits.losses / rows)
+        counts, covariances = packed.counts[:, 2], np.zeros_like(fits.model.curvature)
+        variances = fits.variances * rows / self.sample.evidence
+        screening.invert(fits.model.curvature / variances[:, None, None], counts, covariances)
+        costs = self.criterion.constant_cost(fits.variances)
         return [
-            Simplified(fits.wiring(k), complexity[k], lengths[k], covariances[k, :n, :n], digits[k, :n])
-            for k, n in enumerate(count)
+            Simplified(fits.wiring(k), prices[k], lengths[k], covariances[k, :n, :n], costs[k])
+            for k, n in enumerate(counts)
         ]
 
+    @np.errstate(all="ignore")
     def simplify(self, wirings: Sequence[Wiring], loss: Loss, steps: int = 25) -> list[Simplified]:
         """Fit each wiring, then keep taking the simpler version of it that is shortest, until none is shorter."""
-        best = self.measure(self.fitter.fit(self.sample, wirings, loss, steps, tolerance=self._tolerance))
-        improving = [k for k, each in enumerate(best) if np.isfinite(each.digit_costs).all()]
-        while improving:
-            trials = [(k, wiring) for k in improving for wiring in self._simpler(best[k]) if wiring]
-            if not trials:
-                break
+        tolerance = 0.1 / len(self.sample)  # a tenth of a unit of χ²
+        best = self.measure(self.fitter.fit(self.sample, wirings, loss, steps, tolerance=tolerance))
+        improving = [k for k, each in enumerate(best) if np.isfinite(each.constant_cost)]
+        while trials := [(k, wiring) for k in improving for wiring in self._simpler(best[k]) if wiring]:
             fits = self.fitter.fit(
-                self.sample, [wiring for _, wiring in trials], loss, 10, tolerance=self._tolerance, mu=1e-6
+                self.sample, [wiring for _, wiring in trials], loss, 10, tolerance=tolerance, mu=1e-6
             )
             shorter = {}
             for (k, _), trial in zip(trials, self.measure(fits), strict=True):
@@ -88,65 +66,114 @@ class Simplifier:
         return best
 
     def without_doubtful_roundings(self, wiring: Wiring, loss: Loss) -> Wiring:
-        """In an empirical formula, free rounded exponents that are loosely known or off their interval."""
+        """Free the rounded exponents that are loosely known, and in an empirical formula those off their interval.
+
+        Whole powers in a formula that has only those are its form, as a polynomial's are.
+        """
         rounded = (wiring.table != 0) & ~wiring.free & ~anchors(wiring)[:, None] & (self.roundings == screening.ANY)
         rounded[:, wiring.features :] = False
         rounded[np.isin(wiring.owner, (wiring.kinds == LOG).nonzero()[0])] = False  # these set a logarithm's scale
-        if not (rounded.any() and wiring.free[:, :-1].any()):
+        empirical = wiring.free[:, :-1].any()
+        rounded &= empirical | (wiring.table % 1 != 0)
+        if not rounded.any():
             return wiring
-        (freed,) = self.measure(
-            self.fitter.fit(self.sample, [replace(wiring, free=wiring.free | rounded)], loss, 15, mu=1e-6)
-        )
+        loose = replace(wiring, free=wiring.free | rounded)
+        (freed,) = self.measure(self.fitter.fit(self.sample, [loose], loss, 15, mu=1e-6))
         errors = np.zeros(wiring.table.shape)
         errors[freed.wiring.free] = np.sqrt(np.abs(freed.covariance.diagonal()))
         whole, half, _, quarter = screening.PINNING_ERRORS
-        loose = errors > np.where(wiring.table % 1 == 0, whole, np.where(wiring.table % 0.5 == 0, half, quarter))
-        doubtful = rounded & (loose | (errors > quarter) & (np.abs(freed.wiring.table - wiring.table) > 1.8 * errors))
-        return replace(wiring, free=wiring.free | doubtful)
+        vague = errors > np.where(wiring.table % 1 == 0, whole, np.where(wiring.table % 0.5 == 0, half, quarter))
+        off = empirical & (errors > quarter) & (np.abs(freed.wiring.table - wiring.table) > 1.8 * errors)
+        return replace(wiring, free=wiring.free | (rounded & (vague | off)))
 
-    @property
-    def _tolerance(self) -> float:
-        return 0.1 / len(self.sample)  # a tenth of a unit of χ²
+    def _simpler(self, fitted: Simplified) -> Iterator[Wiring | None]:
+        yield from self._rounded(fitted)
+        yield from self._thinned(fitted)
+        yield from self._natural_signs(fitted.wiring)
+        yield from self._from_zero(fitted.wiring)
+        yield from _without_phases(fitted.wiring)
 
-    def _simpler(self, fitted: Simplified) -> list[Wiring | None]:
-        """Ever shorter stretches of the path of roundings, and the wiring without its weakest terms."""
-        wiring = fitted.wiring
+    def _rounded(self, fitted: Simplified) -> Iterator[Wiring | None]:
+        """Ever shorter stretches of the path of roundings."""
+        wiring, criterion = fitted.wiring, self.criterion
         terms, columns = wiring.free.nonzero()
         values, order = wiring.weights, np.empty(len(terms), int)
-        free_costs = fitted.digit_costs + _PARITY_COST * self.signed.take(columns, mode="clip")
-        costs = (free_costs, self.factor_costs.take(columns, mode="clip"))
+        costs = (
+            fitted.constant_cost + ODD_SIGN * criterion.signed.take(columns, mode="clip"),
+            criterion.factor_costs.take(columns, mode="clip"),
+        )
         count = screening.rounding_path(fitted.covariance.copy(), values, self.roundings[columns], *costs, order)
-        results = []
         for length in sorted({count, (count + 1) // 2, min(count, 1)} - {0}):
             chosen = order[:length]
             rounded = wiring.with_weights(values) if length == count else wiring.copy()
             place, value = (terms[chosen], columns[chosen]), values[chosen]
             rounded.table[place], rounded.free[place] = value, False
-            rounded.odd[place] &= value != 0
-            is_sum = (place[1] >= wiring.features) & (
-                wiring.kinds.take(place[1] - wiring.features, mode="clip") == POWER
+            rounded.odd[place] = np.where(
+                place[1] >= wiring.features, value % 2 == 1, rounded.odd[place] & (value != 0)
             )
-            rounded.odd[place] = np.where(is_sum, value % 2 == 1, rounded.odd[place])
-            results.append(tidied(rounded))
-        return [*results, *self._natural_signs(wiring)] + [
-            _unless_a_line(wiring, without_term(wiring, term)) for term in self._weak_terms(fitted, columns)
-        ]
+            yield tidied(rounded)
 
-    def _natural_signs(self, wiring: Wiring) -> list[Wiring | None]:
-        """With each signed factor odd just when its exponent is, if that is not so already."""
-        natural = np.where(self.signed, np.rint(wiring.table[:, :-1]) % 2 == 1, wiring.odd)
-        return [] if (natural == wiring.odd).all() else [replace(wiring, odd=natural)]
-
-    def _weak_terms(self, fitted: Simplified, columns: Array) -> list[int]:
-        """Up to two terms whose coefficients the data hardly tell from zero, and any 1 that its sum dwarfs."""
+    def _thinned(self, fitted: Simplified) -> Iterator[Wiring | None]:
+        """Without terms whose coefficients the data hardly tell from zero, or an anchor that its sum dwarfs."""
         wiring = fitted.wiring
         if len(wiring.owner) == 1:
-            return []
+            return
         strength = wiring.weights**2 / (np.abs(fitted.covariance.diagonal()) + 1e-300)
-        strength, terms = strength[columns == wiring.table.shape[1] - 1], (~anchors(wiring)).nonzero()[0]
-        weak = [int(terms[k]) for k in np.argsort(strength, kind="stable")[:2] if strength[k] < 60]
-        huge = (wiring.owner != OUTPUT) & (np.abs(wiring.table[:, -1]) > 20)
-        return weak + [int(t) for t in anchors(wiring).nonzero()[0] if huge[wiring.owner == wiring.owner[t]].any()]
+        strength, terms = (
+            strength[wiring.free.nonzero()[1] == wiring.table.shape[1] - 1],
+            (~anchors(wiring)).nonzero()[0],
+        )
+        weakest = [terms[k] for k in np.argsort(strength, kind="stable")[:2] if not strength[k] >= _WEAK]
+        huge = wiring.owner[(wiring.owner != OUTPUT) & (np.abs(wiring.table[:, -1]) > _DWARFING)]
+        for term in [*weakest, *(term for term in anchors(wiring).nonzero()[0] if wiring.owner[term] in huge)]:
+            yield _unless_a_line(wiring, without_terms(wiring, term))
+        if len(negligible := terms[strength < _NEGLIGIBLE]) > 1:
+            yield _unless_a_line(wiring, without_terms(wiring, *negligible))
+
+    def _natural_signs(self, wiring: Wiring) -> Iterator[Wiring]:
+        """With each signed factor odd just when its exponent is, if that is not so already."""
+        natural = np.where(self.criterion.signed, np.rint(wiring.table[:, :-1]) % 2 == 1, wiring.odd)
+        if (natural != wiring.odd).any():
+            yield replace(wiring, odd=natural)
+
+    def _from_zero(self, wiring: Wiring) -> Iterator[Wiring | None]:
+        """With an input in place of its shifted or centred self, where a sum's constant can take up the difference."""
+        features, present = self.features, factors(wiring)
+        for f in (features.moved & present[:, : len(features)].any(axis=0)).nonzero()[0]:
+            result, source = wiring.copy(), features.source[f]
+            (slope, origin), (own_slope, _) = features.line(f), features.line(source)
+            for term in present[:, f].nonzero()[0]:
+                exponent, owner = wiring.table[term, f], wiring.owner[term]
+                result.table[term, source] += exponent
+                result.odd[term, source] ^= features.signed[source] and np.rint(exponent) % 2 == 1
+                result.free[term, source] |= wiring.free[term, f]
+                result.table[term, f], result.free[term, f], result.odd[term, f] = 0.0, False, False
+                if exponent == 1 and present[term].sum() == 1 and owner != OUTPUT:
+                    ratio, constant = slope / own_slope, constant_of(wiring, owner)
+                    result.table[term, -1] *= ratio
+                    if constant is not None:
+                        result.table[constant, -1] -= wiring.table[term, -1] * slope * origin
+                    elif wiring.kinds[owner] == EXP:
+                        users = present[:, len(features) + owner]
+                        result.table[users, -1] *= np.exp(
+                            -wiring.table[term, -1] * slope * origin * wiring.table[users, len(features) + owner]
+                        )
+            if np.isfinite(result.table).all():
+                yield tidied(result)
+
+
+def _without_phases(wiring: Wiring) -> Iterator[Wiring | None]:
+    """With a wave's phase at the nearest quarter turn, which leaves a sine or a cosine."""
+    for node in ((wiring.kinds == SIN) | (wiring.kinds == COS)).nonzero()[0]:
+        if (constant := constant_of(wiring, node)) is not None:
+            quarters, result = (
+                round(wiring.table[constant, -1] / (np.pi / 2)) + (wiring.kinds[node] == COS),
+                wiring.copy(),
+            )
+            result.kinds = wiring.kinds.copy()
+            result.kinds[node] = COS if quarters % 2 else SIN
+            result.table[wiring.odd[:, wiring.features + node], -1] *= -1 if quarters % 4 > 1 else 1
+            yield without_terms(result, constant)
 
 
 def _unless_a_line(before: Wiring, after: Wiring | None) -> Wiring | None:
@@ -154,18 +181,3 @@ def _unless_a_line(before: Wiring, after: Wiring | None) -> Wiring | None:
     if after and is_line(before) and not is_line(after):
         after.free[:, :-1] = after.table[:, :-1] != 0
     return after
-
-
-def _digit_costs(curvatures: Array, variances: Array) -> Array:
-    """An exponent that stays a real number costs the digits that the data give it.
-
-    Its precision is taken between that with the other weights fixed and that with them free. Where it is
-    precise enough to be rounded, it also pays for not being round.
-    """
-    precisions = np.sqrt(np.abs(curvatures / variances))
-    return np.log1p(2 * precisions) + _UNROUNDED_COST * precisions / (precisions + 400)
-
-
-def _value_costs(values: Array) -> Array:
-    whole, half, _, quarter = screening.DENOMINATOR_COSTS
-    return np.where(values % 1 == 0, whole, np.where(values % 0.5 == 0, half, quarter)) + np.abs(values) - 1

@@ -7,14 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from punn.data.columns import names_of
-from punn.formula.expression import ONE, Expr, add, call, leaf, mul, negative, number, power
+from punn.formula.expression import ONE, Expr, add, call, input_names, leaf, mul, negative, number, power
 from punn.formula.printing import Printer
 from punn.kernels.blocks import Array
-from punn.kernels.deep import EXP, LOG, OUTPUT, POWER
+from punn.kernels.deep import OUTPUT, POWER
+from punn.kernels.functions import EXP, LOG
 from punn.model.law import Draft, Parameter, named_in_order
 from punn.networks.deep import Wiring
-from punn.search.editing import anchors, factors, is_line
+from punn.search.editing import anchors, constant_of, factors, is_line
 from punn.search.features import Features, in_safe_units
+from punn.search.kinds import KINDS
 
 
 class _Factor(NamedTuple):
@@ -48,8 +50,12 @@ class _Writer:
         for node in (self.wiring.kinds == POWER).nonzero()[0]:
             self._clear_denominators(node)
         self.structural[self.anchors] = True
-        self.structural[:, self.count : -1] = True  # a ratio or a root is a choice of form, and so is a sine
-        self.structural[:, : self.count] |= self.features.wave | is_line(self.wiring)
+        self.structural[:, self.count : -1] = (
+            True  # a ratio or a root is a choice of form, and so is the power of a function
+        )
+        self.structural[:, : self.count] |= self.features.centred | is_line(self.wiring)
+        alone = (factors(self.wiring).sum(axis=1) == 1) & (self.wiring.owner != OUTPUT)
+        self.structural[alone] |= self.wiring.table[alone] == 1  # as in sin(w·x)
         if is_line(self.wiring):
             self._straighten_levels()
         for node in (self.wiring.kinds == LOG).nonzero()[0]:
@@ -72,7 +78,7 @@ class _Writer:
         powers = table[users, self.count + node]
         if free[users, self.count + node].any():
             return
-        for f in (~self.features.signed & ~self.features.indicator).nonzero()[0]:
+        for f in (self.features.smooth & ~self.features.indicator).nonzero()[0]:
             if free[terms, f].any() or free[users, f].any():
                 continue
 
@@ -92,6 +98,8 @@ class _Writer:
 
     def sum(self, owner: int, offset: float, sign: float) -> Expr:
         """The terms of a sum, each multiplied by sign·e^offset."""
+        if owner != OUTPUT and (line := self.line(owner, sign)):
+            return line
         present, terms = factors(self.wiring), self.wiring.terms_of(owner).tolist()
         terms.sort(
             key=lambda term: (
@@ -101,9 +109,37 @@ class _Writer:
             )
         )
         if self.anchors[terms[0]]:
-            offset = self.offsets[owner] = -self.product(terms[0], present[terms[0]])[1]
+            logarithm = self.product(terms[0], present[terms[0]])[1] + log(abs(self.wiring.table[terms[0], -1]))
+            offset = self.offsets[owner] = -logarithm
             terms = terms if sign > 0 else [*terms[1:], terms[0]]
         return self.grouped(terms, present, offset, sign)
+
+    def line(self, node: int, sign: float) -> Expr | None:
+        """A hidden sum that is a line in one input, as people write it: rate·(x − origin), or w·x + phase."""
+        wiring, constant, kind = self.wiring, constant_of(self.wiring, node), KINDS[self.wiring.kinds[node]]
+        others = [term for term in wiring.terms_of(node) if term != constant]
+        (f, *more), term = factors(wiring)[others[0]].nonzero()[0], others[0]
+        if constant is None or more or others[1:] or f >= self.count or self.features.indicator[f]:
+            return None
+        if wiring.table[term, f] != 1 or wiring.free[term, f] or wiring.odd[term, f] != self.features.signed[f]:
+            return None
+        item, (unit, moved) = self.features.items[f], self.features.line(f)
+        x, slope = leaf("input", input_names(item.expression)[0]), sign * wiring.table[term, -1] * unit
+        origin = moved - sign * wiring.table[constant, -1] / slope
+        if kind.period:  # into the first turn of the data
+            origin -= kind.period / abs(slope) * np.floor((origin - moved - item.low) * abs(slope) / kind.period)
+            if item.kind != "centred":
+                phase = (kind.period / 2 - slope * origin) % kind.period - kind.period / 2
+                return add(mul(self.parameter("c", slope, "frequency"), x), self.parameter("c", phase, "phase"))
+        role = f"origin of {Printer()(x)}"
+        if slope < 0 and kind.name in ("power", "hinge"):
+            distance, slope = add(self.parameter("m", origin, role), negative(x)), -slope
+        else:
+            distance = add(x, negative(self.parameter("m", origin, role)))
+        if kind.name in ("power", "hinge"):  # whoever uses it takes up its scale
+            self.offsets[node] = -log(slope)
+            return distance
+        return mul(self.parameter("c", slope, "frequency" if kind.period else "rate"), distance)
 
     def grouped(self, terms: list[int], present: Array, offset: float, sign: float) -> Expr:
         """A hidden sum that several terms take to the same power is written once, outside a bracket."""
@@ -129,7 +165,7 @@ class _Writer:
         parts, logarithm, flip = self.product(term, chosen)
         value = sign * flip * self.wiring.table[term, -1]
         if self.anchors[term]:
-            return mul(number(value), *parts)
+            return mul(number(np.sign(value)), *parts)
         value *= exp(min(700.0, logarithm + offset))
         return mul(
             self.parameter(
@@ -168,7 +204,7 @@ class _Writer:
             self.sums[node] = self.sum(node, 0.0, -1.0 if turned else 1.0)
         if kind == EXP:
             return _Factor(call("exp", self.sums[node]), 1.0, 1.0, 0.0)
-        base = call("log", self.sums[node]) if kind == LOG else self.sums[node]
+        base = KINDS[kind].written(self.sums[node])
         ends = (-high, -low) if turned else (low, high)
         return _Factor(base, *ends, -value * self.offsets[node], -1.0 if odd and high <= 0 else 1.0)
 

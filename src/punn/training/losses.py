@@ -53,7 +53,7 @@ class Loss:
         if self.error != "relative":
             return predictions - target
         with np.errstate(all="ignore"):
-            return np.log(np.maximum(predictions / target, codes.SMALLEST_RATIO if forgiving else -np.inf))
+            return np.log(np.maximum(predictions / target, 1e-3 if forgiving else -np.inf))
 
     def weigh(self, misses: Array) -> tuple[Array, Array]:
         """What each miss costs, and the share of its weight that its row keeps."""

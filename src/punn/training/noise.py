@@ -9,7 +9,7 @@ from scipy.special import stdtr
 
 from punn.errors import InputError, unknown
 from punn.kernels.blocks import Array
-from punn.training.losses import Error, Loss
+from punn.training.losses import SQUARED, Error, Loss
 
 Fit = TypeVar("Fit")
 
@@ -20,6 +20,9 @@ EXACT = 1e-10  # a miss this small, as a share of the target, is rounding and no
 _STUDENT_CONSTANT = -2 * np.log(3 / 8)  # -2 ln of the density of Student's t at 0, for 4 degrees of freedom
 _HUBER_KNEE = 1.345  # in standard deviations; 95% as efficient as least squares on normal noise
 _HEAVY_TAIL_EVIDENCE = 6.0
+_EARNED = 0.3  # of the target's spread, which misses must be under: R² is then 0.91 in that loss's measure
+_WILD = 20.0  # robust deviations
+_DECADES = 2.5  # of ln|y|, past which a target of both signs may have relative noise; a normal one has 1.1
 _FAR, _MOST_OUTLIERS = 4.0, 0.12  # scales; and the share of rows past which such misses are the formula's fault
 
 
@@ -43,6 +46,15 @@ def outliers(residuals: Array, scale: float) -> Array:
     return (2 * len(residuals) * stdtr(dof, -np.abs(residuals) / scale) < 0.01).nonzero()[0]
 
 
+def explains_most(noise: Noise, target: Array) -> bool:
+    """Whether a formula has earned a relative or robust loss. Those follow a median, where people expect a mean."""
+    if noise.loss == SQUARED:
+        return True
+    values = np.log(np.abs(target)) if noise.loss.error == "relative" else target
+    spread = float(values.std()) if noise.loss.tails == "squared" else robust_deviation(values - np.median(values))
+    return noise.scale < _EARNED * spread
+
+
 @dataclass(frozen=True)
 class NoiseChoice:
     """The losses that a fit may use, and the choice among them by likelihood.
@@ -63,7 +75,8 @@ class NoiseChoice:
             raise InputError("huber_delta needs the loss 'huber' or 'log-huber'.")
         one_sign = bool((target > 0).all() or (target < 0).all())
         if name == "auto":
-            return cls(("absolute", "relative") if one_sign else ("absolute",), "auto")
+            spans_decades = target.all() and np.log(np.abs(target)).std() > _DECADES
+            return cls(("absolute", "relative") if one_sign or spans_decades else ("absolute",), "auto")
         loss = Loss.named(name, 1.0 if delta is None else delta)
         if loss.error == "relative" and not one_sign:
             raise InputError(f"The loss {name!r} takes logarithms, but {label!r} has zeros or changes sign.")
@@ -73,6 +86,17 @@ class NoiseChoice:
         """The loss to use before there are misses to measure."""
         return Loss(error, "huber", self.delta) if self.delta else Loss(error)
 
+    def openings(self, target: Array) -> list[Loss]:
+        """The losses to try first. If a few values lie far from the rest, a robust one is among them."""
+        deviations = target - np.median(target)
+        spread = robust_deviation(deviations)
+        wild = self.tails != "squared" and 0 < np.mean(np.abs(deviations) > _WILD * spread) <= _MOST_OUTLIERS and spread
+        robust = Loss(self.errors[0], "student" if self.tails == "auto" else "huber", spread)
+        return [
+            *map(self.start, self.errors),
+            *[robust] * bool(wild and self.errors[0] == "absolute" and not self.delta),
+        ]
+
     def in_units_of(self, size: float) -> "NoiseChoice":
         """The same choice for a target that has been divided by `size`."""
         return replace(self, delta=self.delta / size) if self.delta and "absolute" in self.errors else self
@@ -81,7 +105,9 @@ class NoiseChoice:
         """The likeliest tails for each row of `predictions`."""
         rows = len(target)
         squares = np.nan_to_num(Loss(error).misses(predictions, target) ** 2 * precisions, nan=1e200, posinf=1e200)
-        floor = EXACT**2 * (1.0 if error == "relative" else float(np.mean(target**2 * precisions)) or 1.0)
+        floor = EXACT**2 * (
+            1.0 if error == "relative" else max(float(target.var()), 1e-10 * float(np.mean(target**2))) or 1.0
+        )
         squares += floor
         variances = squares.mean(axis=1)
         offset = 2 * np.log(np.abs(target)).sum() + self.doubt if error == "relative" else 0.0
@@ -111,6 +137,9 @@ class NoiseChoice:
         cost = Loss(error, "huber", knee).weigh(sizes)[0].mean()
         variance = cost * max(1.0, scale / knee)  # on the scale of a square, wherever the knee is
         return Noise(Loss(error, "huber", knee), scale, offset + len(sizes) * np.log(variance))
+
+
+LEAST_SQUARES = NoiseChoice(("absolute",), "squared")
 
 
 def settled(old: Loss, new: Loss, within: float) -> bool:

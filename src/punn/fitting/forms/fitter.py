@@ -14,6 +14,7 @@ from punn.fitting.forms.objective import Bounds, FormObjective
 from punn.fitting.forms.optimum import Landscape
 from punn.fitting.forms.profiles import with_profiles
 from punn.fitting.inference import infer, least_squares, predictions_of, residuals_of
+from punn.fitting.learner import Outcome
 from punn.fitting.settings import Settings
 from punn.formula.curves import form_of
 from punn.formula.expression import input_names, leaves
@@ -36,14 +37,6 @@ class _Fit:
     history: list[tuple[int, float]]
 
 
-@dataclass(frozen=True)
-class FormFit:
-    law: Law
-    notes: list[str]
-    warnings: list[str]
-    history: list[tuple[int, float]]
-
-
 class FormFitter:
     def __init__(
         self, text: str, rows: Dataset, noise: NoiseChoice, settings: Settings, rng: np.random.Generator, watch: Watch
@@ -57,7 +50,7 @@ class FormFitter:
         self.landscape = Landscape(self.form.expression, bounds, rows, rng, watch)
         self.rows, self.noise, self.watch, self.effort = rows, replace(noise, doubt=_DOUBT), watch, settings.effort
 
-    def fit(self) -> FormFit:
+    def fit(self) -> Outcome:
         plain = {error: self._best(self.noise.start(error), self.guess) for error in self.noise.errors}
         fits = [self._under_its_noise(each) for each in plain.values()]
         best = min(fits, key=lambda each: self._judged(each.values, each.loss.error).deviance)
@@ -75,7 +68,7 @@ class FormFitter:
             "which is meant: choose with --start or --bound."
             for names, other in symmetries.other_meanings(values)
         ]
-        return FormFit(law, notes, list(self._warnings(values, best.agreed)), best.history)
+        return Outcome(law, list(self._warnings(values, best.agreed)), best.history, notes)
 
     def on_rows(self, law: Law, rows: Array) -> Draft:
         """The same optimum, with the constants fitted to these rows alone."""

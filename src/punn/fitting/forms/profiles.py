@@ -38,7 +38,9 @@ def with_profiles(law: Law, landscape: Landscape) -> Law:
     going = poor.copy()
     for _ in range(_TRIES):
         inside, outside = np.where(t < wanted, distances, inside), np.where(t < wanted, outside, distances)
-        going &= (np.abs(t / wanted - 1) > _PRECISION) & (inside < _ENDLESS) & (outside - inside > _PRECISION * inside)
+        going &= (
+            ~profile.endless(inside) & (np.abs(t / wanted - 1) > _PRECISION) & (outside - inside > _PRECISION * inside)
+        )
         if not going.any():
             break
         with np.errstate(all="ignore"):
@@ -47,7 +49,9 @@ def with_profiles(law: Law, landscape: Landscape) -> Law:
         distances = np.where(going, np.where(bracketed, (inside + outside) / 2, guess), distances)
         t = np.where(going, profile.t_at(distances, going, commit_below=wanted), t)
     ends = np.where(
-        np.isinf(outside) & (np.abs(t / wanted - 1) > _GOOD_ENOUGH / 10), np.nan, profile.value_at(distances)
+        (np.isinf(outside) | profile.endless(inside)) & (np.abs(t / wanted - 1) > _GOOD_ENOUGH / 10),
+        np.nan,
+        profile.value_at(distances),
     )
     parameters = list(law.parameters)
     for k, pair in zip(places[poor][::2], ends[poor].reshape(-1, 2), strict=True):
@@ -83,6 +87,10 @@ class _Profile:
         value, moves = self.best[self.places], distances * self.steps
         low, high = (end[self.places] for end in self.landscape.bounds)
         return np.where(self.in_logs, value * np.exp(moves / value), value + moves).clip(low, high)
+
+    def endless(self, distances: Array) -> Array:
+        growth = np.where(self.in_logs, distances * self.steps / self.best[self.places], 0.0)
+        return (distances > _ENDLESS) | (growth > np.log(_ENDLESS**2))
 
     def t_at(self, distances: Array, which: Array, commit_below: float) -> Array:
         """Each run starts from the furthest point that it has found inside the interval."""

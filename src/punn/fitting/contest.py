@@ -1,0 +1,103 @@
+"""On a small table, the whole search against the mean and a shrunken rival, on rows that none of them has seen."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from punn.data.dataset import Dataset
+from punn.data.replicates import independence, units_of
+from punn.data.splits import Split
+from punn.fitting.inference import predictions_of
+from punn.fitting.rivals import Rival, best_rival, mean_of
+from punn.fitting.validation import pooled
+from punn.kernels.blocks import Array
+from punn.search.discovery import Discovery
+
+SEARCH, RIVAL, MEAN = range(3)
+
+# In χ². A rival has every input in it, so it must win by more than chance. Any formula must so beat the mean.
+_HANDICAPS = np.array([0.0, 2.0, -2.0])
+_OWN_ROWS = 0.368  # the weight of the error on the fitted rows, as in the .632 bootstrap: folds alone are gloomy
+_WILD_SCALES = 8.0
+
+
+@dataclass(frozen=True)
+class Entrants:
+    """The three, as fitted to some rows."""
+
+    found: Discovery
+    rival: Rival
+    mean: Rival
+
+    @classmethod
+    def of(cls, found: Discovery, rows: Dataset, usable: Sequence[int]) -> "Entrants":
+        return cls(found, best_rival(rows, usable), mean_of(rows))
+
+    def predictions(self, rows: Dataset) -> Array:
+        simple = [predictions_of(each.draft(rows), rows) for each in (self.rival, self.mean)]
+        return np.vstack([self.found.predictions([self.found.chosen], rows), *simple])
+
+
+@dataclass(frozen=True)
+class Contest:
+    data: Dataset
+    final: Entrants  # fitted to all the rows
+    folds: list[Split]
+    in_folds: list[Entrants]
+
+    @classmethod
+    def held(cls, data: Dataset, final: Entrants, folds: list[Split], enter: Callable[[Array], Entrants]) -> "Contest":
+        return cls(data, final, folds, [enter(rows) for rows, _ in folds])
+
+    @cached_property
+    def unseen(self) -> Array:
+        """Each entrant's prediction of each row, from the fold that left it out."""
+        parts = [
+            each.predictions(self.data.take(held)).T for each, (_, held) in zip(self.in_folds, self.folds, strict=True)
+        ]
+        return pooled(self.folds, parts).T
+
+    @property
+    def winner(self) -> int:
+        return self._winner(np.arange(len(self.data)))
+
+    @property
+    def errors(self) -> Array:
+        """Root mean squares, on the unseen rows."""
+        return np.sqrt(self._mean_squares(self.unseen, np.arange(len(self.data)))) * self.data.size
+
+    def out_of_fold(self) -> Array:
+        """The predictions of the whole procedure: in each fold, those of the winner of the other folds."""
+        return pooled(self.folds, [self.unseen[self._winner(rows), held] for rows, held in self.folds])
+
+    @cached_property
+    def _seen(self) -> Array:
+        return self.final.predictions(self.data)
+
+    @cached_property
+    def _weights(self) -> Array:
+        """Wild cells, which the search has found and no model could predict, take no part."""
+        noise, found = self.final.found.chosen.noise, self.final.found
+        misses = noise.loss.misses(self._seen[SEARCH], self.data.y, forgiving=True) * np.sqrt(self.data.precisions)
+        scale = noise.scale * (1.0 if noise.loss.error == "relative" else found.scale)
+        return self.data.precisions * ((noise.loss.tails == "squared") | (np.abs(misses) < _WILD_SCALES * scale))
+
+    @np.errstate(all="ignore")
+    def _mean_squares(self, predictions: Array, rows: Array) -> Array:
+        squares = ((predictions[:, rows] - self.data.y[rows]) / self.data.size) ** 2
+        return np.nan_to_num(squares @ self._weights[rows] / self._weights[rows].sum(), nan=np.inf) + 1e-300
+
+    def _winner(self, rows: Array) -> int:
+        if self.final.found.chosen.exact:
+            return SEARCH
+        evidence = (
+            len(np.unique(units_of(self.data)[rows]))
+            if self.data.groups is None
+            else len(rows) * independence(self.data)
+        )
+        unseen, seen = (np.log(self._mean_squares(each, rows)) for each in (self.unseen, self._seen))
+        scores = evidence * (unseen + _OWN_ROWS * (seen - unseen)) + _HANDICAPS
+        scores[:MEAN][unseen[:MEAN] >= unseen[MEAN] + 0.5] = np.inf
+        return int(np.nan_to_num(scores, nan=np.inf).argmin())

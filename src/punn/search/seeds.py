@@ -1,0 +1,70 @@
+"""The formulas that a search starts from."""
+
+from itertools import combinations_with_replacement
+from math import comb
+
+import numpy as np
+
+from punn.kernels.blocks import Array
+from punn.kernels.deep import OUTPUT
+from punn.kernels.elementary import LOG_OF_ZERO
+from punn.networks.deep import Wiring
+from punn.search.editing import MAX_SUMS, Term, sum_of_products, with_terms
+from punn.search.features import Features
+from punn.search.sample import Sample
+
+_MOST_DEGREE, _MOST_MONOMIALS, _MOST_SLOPES = 9, 28, 100
+_ABSENT = 0.25  # a smaller power of an input that reaches zero would only blank those rows
+
+
+def constant(features: Features) -> Wiring:
+    return _polynomial(features, np.empty(0, int), 0)
+
+
+def lines(features: Features, rows: float) -> list[Wiring]:
+    """The straight line in every input, if the rows allow."""
+    chosen = np.union1d(features.axes, features.indicator.nonzero()[0])
+    return [_polynomial(features, chosen, 1)] if len(chosen) < min(rows - 1, _MOST_SLOPES) else []
+
+
+def polynomials(features: Features, rows: float) -> list[Wiring]:
+    """The full quadratic, and the highest full polynomial that has few enough terms to be thinned out."""
+    count = len(features.axes)
+    degrees = [d for d in range(2, _MOST_DEGREE + 1) if count and comb(count + d, d) <= min(_MOST_MONOMIALS, rows / 4)]
+    return [_polynomial(features, features.axes, degree) for degree in sorted({*degrees[:1], *degrees[-1:]})]
+
+
+def _polynomial(features: Features, chosen: Array, degree: int) -> Wiring:
+    monomials = [each for d in range(1, degree + 1) for each in combinations_with_replacement(chosen, d)]
+    exponents = np.array([np.bincount(each, minlength=len(features)) for each in monomials], float).reshape(
+        -1, len(features)
+    )
+    return sum_of_products(exponents, exponents < 0, features.signed, np.zeros(len(exponents) + 1))
+
+
+def power_laws(features: Features, sample: Sample) -> list[Wiring]:
+    """Single terms: one with every exponent at zero, and others from straight-line fits to the logarithms."""
+    empty, count, sample = Wiring.empty(len(features), MAX_SUMS), len(features), sample.head(2048)
+    terms, raw = [Term.constant(empty)], ~features.moved
+    terms[0].free[:count] = features.smooth
+    for chosen in (features.smooth, raw) if features.vanishes[raw].any() else (raw,):
+        rows = (sample.logs[:, chosen] > LOG_OF_ZERO / 2).all(axis=1) & (sample.target != 0)
+        design = np.column_stack([sample.logs[rows][:, chosen], np.ones(rows.sum())])
+        size = np.abs(sample.target[rows])
+        for weights in (np.ones(len(size)), np.minimum(size, 1.0)) if rows.sum() > chosen.sum() else ():
+            term = Term.constant(empty)
+            slopes = np.linalg.lstsq(design * weights[:, None], np.log(size) * weights, rcond=1e-8)[0][:-1]
+            slopes[features.vanishes[chosen] & (np.abs(slopes) < _ABSENT)] = 0.0
+            term.values[:count][chosen] = slopes
+            term.free[:count] = (term.values[:count] != 0) | (chosen & features.smooth)
+            term.odd[:count] = features.signed & (np.rint(term.values[:count]) % 2 == 1)
+            terms.append(term)
+    return [with_terms(empty, OUTPUT, term) for term in terms]
+
+
+def of_product_network(features: Features, exponents: Array) -> Wiring:
+    """The papers' network, whose exponents are of the features that are not moved."""
+    table = np.zeros((len(exponents), len(features)))
+    table[:, ~features.moved] = exponents
+    absent = features.moved | (features.vanishes & (np.abs(table) < _ABSENT))
+    return sum_of_products(table * ~absent, ~absent, features.signed, np.zeros(len(table) + 1))
