@@ -33,7 +33,7 @@ STRICT = ("feynman", "sums", "textbook")  # judged by `is_exact`, from 1,000 row
 
 
 def refitted(model, held, X, clean, scale):
-    """The formula as a function of rows, with its constants but those `held` fitted to clean data. And how they moved."""
+    """The formula, with its constants but those `held` fitted to clean data. And the factors that they moved by."""
     (found,) = model.model_.laws
     names = [name for name in found.values if name not in held]
     evaluate = Evaluator([with_values(found.expression, held)], model.model_.columns, names)
@@ -109,9 +109,8 @@ def main():
         )
         found, seconds = np.reshape(Parallel(options.jobs)(attempts), (-1, 2)).T
         if len(found):
-            print(
-                f"{name}: {found.sum():.0f} of {len(found)}; median {np.median(seconds):.2f} s, slowest {max(seconds):.1f} s"
-            )
+            times = f"median {np.median(seconds):.2f} s, slowest {max(seconds):.1f} s"
+            print(f"{name}: {found.sum():.0f} of {len(found)}; {times}")
 
 
 if __name__ == "__main__":

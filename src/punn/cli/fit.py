@@ -19,58 +19,72 @@ if TYPE_CHECKING:
 Names = list[str] | None
 
 
+_saving, _columns, _known, _noise, _search, _network = (
+    partial(Option, rich_help_panel=heading)
+    for heading in ("Results", "Columns", "What you know", "Noise", "The search", "Networks and trainers")
+)
+
+
 @options.reads_tables
 def fit(
     file: Annotated[Path, Argument(help="CSV, TSV, aligned text, Excel or Parquet; - for standard input.")],
-    target: options.Targets = None,
     out: Annotated[
-        Path | None, Option(help="Save the model as JSON, or as an .xlsx workbook of the data with live formulas.")
+        Path | None, _saving(help="Save the model as JSON, or as an .xlsx workbook with live formulas.")
     ] = None,
-    report: Annotated[Path | None, Option(help="Write a page about the fit, as HTML.")] = None,
-    as_json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
-    form: Annotated[str | None, Option(help='A form to fit, such as "E + A*N^a" or hill; see punn forms.')] = None,
-    bound: Annotated[
-        Names, Option(metavar="NAME=LOW:HIGH", help="Bound a form's parameter; an end may be empty.")
-    ] = None,
-    start: Annotated[Names, Option(metavar="NAME=VALUE", help="A guess at a form's parameter.")] = None,
-    inputs: Annotated[Names, Option("--input", help="Use only this column; repeat for several.")] = None,
-    ignore: Annotated[Names, Option(help="Leave this column out; repeat for several.")] = None,
-    categorical: Annotated[Names, Option(help="This column's numbers are categories.")] = None,
-    classify: Annotated[bool, Option("--classify", help="The target's numbers are class labels.")] = False,
-    weights: Annotated[str | None, Option(help="The column of row weights.")] = None,
-    sigma: Annotated[str | None, Option(help="The column of the target's error bars.")] = None,
-    unit: Annotated[Names, Option(metavar="COLUMN=UNIT", help="Keep the formula dimensionally sound.")] = None,
-    loss: Annotated[str, Option(help="auto, squared, log, huber or log-huber.")] = "auto",
-    huber_delta: Annotated[float | None, Option(help="Where Huber's loss turns linear.")] = None,
-    candidate: options.Candidate = None,
-    plain: Annotated[bool, Option("--plain", help="Only sums of power laws: no ratios, roots or functions.")] = False,
-    effort: Annotated[float, Option(help="Multiplies the work of the search.")] = 1.0,
-    network: Annotated[str, Option(help="product (a formula) or mlp (an ordinary network).")] = "product",
-    hidden: Annotated[str | None, Option(help="Product units, or an MLP's layers such as 15 or 20,10.")] = None,
-    trainer: Annotated[str, Option(help="Such as lm, pso, spectral, trainbr or pso+leapfrog.")] = "auto",
-    activation: Annotated[str, Option(help="An MLP's tanh, logistic or linear.")] = "tanh",
-    epochs: Annotated[int | None, Option(help="An MLP's budget.")] = None,
+    report: Annotated[Path | None, _saving(help="Write a page about the fit, as HTML.")] = None,
+    plot: Annotated[Path | None, _saving(help="Draw the data, curve and misses, as .pdf, .png or .svg.")] = None,
+    derive: Annotated[Names, _saving(metavar="NAME=FORMULA", help="A function of the parameters: t50=ln(2)/k.")] = None,
+    as_json: Annotated[bool, _saving("--json", help="Print the result as JSON.")] = False,
+    target: Annotated[Names, _columns(help="The column to predict, if not the last; repeat for several.")] = None,
+    inputs: Annotated[Names, _columns("--input", help="Use only this column; repeat for several.")] = None,
+    ignore: Annotated[Names, _columns(help="Leave this column out; repeat for several.")] = None,
+    categorical: Annotated[Names, _columns(help="This column's numbers are categories.")] = None,
+    classify: Annotated[bool, _columns("--classify", help="The target's numbers are class labels.")] = False,
+    group: Annotated[str | None, _columns(help="Subjects or batches, whose rows are validated together.")] = None,
+    form: Annotated[Names, _known(help='Such as "E + A*N^a" or hill; see punn forms. Repeat to compare.')] = None,
+    bound: Annotated[Names, _known(metavar="NAME=LOW:HIGH", help="Bound a parameter; an end may be empty.")] = None,
+    start: Annotated[Names, _known(metavar="NAME=VALUE", help="A guess at a form's parameter.")] = None,
+    increasing: Annotated[Names, _known(metavar="INPUT", help="The target rises with this input.")] = None,
+    decreasing: Annotated[Names, _known(metavar="INPUT", help="The target falls with this input.")] = None,
+    ends: Annotated[str | None, _known("--range", metavar="LOW:HIGH", help="The target stays within this.")] = None,
+    functions: Annotated[str | None, _known(help="The only ones to use, such as exp,log.")] = None,
+    unit: Annotated[Names, _known(metavar="COLUMN=UNIT", help="Keep the formula dimensionally sound.")] = None,
+    weights: Annotated[str | None, _noise(help="The column of row weights.")] = None,
+    sigma: Annotated[str | None, _noise(help="The column of the target's error bars.")] = None,
+    absolute_sigma: Annotated[bool, _noise("--absolute-sigma", help="Take the bars' size as known.")] = False,
+    loss: Annotated[str, _noise(help="auto, squared, log, huber or log-huber.")] = "auto",
+    huber_delta: Annotated[float | None, _noise(help="Where Huber's loss turns linear.")] = None,
+    candidate: Annotated[int | None, _search(metavar="TERMS", help="Take the listed formula of this size.")] = None,
+    plain: Annotated[bool, _search("--plain", help="Only sums of power laws: no ratios, roots or functions.")] = False,
+    effort: Annotated[float, _search(help="Multiplies the work of the search.")] = 1.0,
     holdout: Annotated[
         float | None,
-        Option(
-            help="The share of rows kept out of the choice, to score it. By default 0.15; a small table is cross-validated."
+        _search(
+            help="The share of rows that only score the fit.", show_default="0.15, or cross-validation up to 200 rows"
         ),
     ] = None,
-    seed: options.Seed = 0,
-    time_limit: Annotated[float | None, Option(help="Seconds, after which the best so far is kept.")] = None,
-    jobs: options.Jobs = -1,
+    seed: Annotated[int, _search(min=0, help="One seed gives one result.")] = 0,
+    time_limit: Annotated[float | None, _search(help="Seconds, after which the best so far is kept.")] = None,
+    jobs: Annotated[int, _search(help="Cores to use; -1 is all.")] = -1,
+    network: Annotated[str, _network(help="product (a formula) or mlp (an ordinary network).")] = "product",
+    hidden: Annotated[str | None, _network(help="Product units, or an MLP's layers such as 15 or 20,10.")] = None,
+    trainer: Annotated[str, _network(help="Such as lm, pso, spectral, trainbr or pso+leapfrog.")] = "auto",
+    activation: Annotated[str, _network(help="An MLP's tanh, logistic or linear.")] = "tanh",
+    epochs: Annotated[int | None, _network(help="An MLP's budget.")] = None,
     *,
     reading: dict[str, Any],
 ) -> None:
     """Find a formula for a table's last column, or train an ordinary network on it."""
-    check_destinations([out, report], [file])
+    check_destinations([out, report, plot], [file])
+    if plot and plot.suffix.lower() not in (".pdf", ".png", ".svg"):
+        raise InputError(f"--plot writes .pdf, .png or .svg, so {plot} needs one of those endings.")
     workbook = out is not None and out.suffix.lower() == ".xlsx"
     with progress("Reading", file) as tell:
         from punn.data.tables import ReadOptions, Table
         from punn.data.tables.selecting import Roles, select
         from punn.fitting.fit import fit
         from punn.fitting.settings import Settings
-        from punn.formula.curves import columns_in, curve_name
+        from punn.formula.curves import columns_in, curve_name, groups_in
         from punn.report import terminal
 
         settings = Settings(
@@ -81,7 +95,12 @@ def fit(
             seed=seed,
             time_limit=time_limit,
             n_jobs=jobs,
-            form=form,
+            form=form[0] if form and len(form) == 1 else form or None,
+            derive=tuple(derive or ()),
+            monotone=_directions(increasing or [], decreasing or []),
+            target_range=None if ends is None else _ends("--range", ends),
+            functions=None if functions is None else functions.replace(",", " ").split(),
+            absolute_sigma=absolute_sigma,
             bounds=_bounds(bound),
             start=_guesses(start),
             loss=loss,
@@ -94,10 +113,14 @@ def fit(
             **_size(network, hidden),
         )
         settings.check(classify)
-        picks = None if form is None or curve_name(form) else partial(columns_in, form)
-        roles = Roles(target or (), inputs or (), ignore or (), categorical or (), weights, sigma, classify, picks)
         table = Table.read(file, ReadOptions(**reading))
-        data = select(table, roles)
+        picks = partial(columns_in, form) if form and not any(map(curve_name, form)) else None
+        categories = [*(categorical or ()), *groups_in(form or (), table.names)]
+        data = select(
+            table, Roles(target or (), inputs or (), ignore or (), categories, weights, sigma, classify, picks, group)
+        )
+        if plot and data.classes:
+            raise InputError("--plot draws a regression. For classes, --report has the pictures.")
         if workbook:
             from punn.export.workbook import check_rows, of_table
 
@@ -117,6 +140,10 @@ def fit(
     if model.stop_reason == "interrupted":
         notify("Interrupted" + (", so no report was written." if report else "."))
         raise Exit(130)
+    if plot:
+        from punn.report.fit_figure import as_file
+
+        write_atomically(plot, as_file(model, data, plot))
     if report:
         from punn.report.page import page
 
@@ -144,14 +171,23 @@ def _size(network: str, hidden: str | None) -> dict[str, Any]:
 
 
 def _bounds(entries: list[str] | None) -> dict[str, tuple[float | None, float | None]] | None:
-    bounds = {}
-    for name, text in options.pairs("--bound", entries, "a=0:1").items():
-        try:
-            low, high = (float(end) if end.strip() else None for end in text.split(":"))
-        except ValueError:
-            raise InputError(f"--bound is written like a=0:1 or a=0:, not {name}={text}.") from None
-        bounds[name] = low, high
-    return bounds or None
+    return {
+        name: _ends(f"--bound {name}", text) for name, text in options.pairs("--bound", entries, "a=0:1").items()
+    } or None
+
+
+def _ends(option: str, text: str) -> tuple[float | None, float | None]:
+    try:
+        low, high = (float(end) if end.strip() else None for end in text.split(":"))
+    except ValueError:
+        raise InputError(f"{option} is written like 0:1 or 0:, not {text}.") from None
+    return low, high
+
+
+def _directions(increasing: list[str], decreasing: list[str]) -> dict[str, int] | None:
+    for name in {*increasing} & {*decreasing}:
+        raise InputError(f"The target cannot both rise and fall with {name!r}.")
+    return dict.fromkeys(increasing, 1) | dict.fromkeys(decreasing, -1) or None
 
 
 def _guesses(entries: list[str] | None) -> dict[str, float] | None:

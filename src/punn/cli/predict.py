@@ -19,6 +19,9 @@ def predict(
     file: Annotated[Path, Argument(help="A table with the model's input columns; - for standard input.")],
     out: Annotated[Path | None, Option(help="Write to this file, not to standard output.")] = None,
     interval: Annotated[bool, Option("--interval", help="Add the bounds of a 95% prediction interval.")] = False,
+    solve: Annotated[
+        str | None, Option(metavar="INPUT", help="Add the value of this input that gives each row's target.")
+    ] = None,
     candidate: options.Candidate = None,
     *,
     reading: dict[str, Any],
@@ -31,12 +34,16 @@ def predict(
         from punn.data.tables import ReadOptions, Table
         from punn.data.tables.writing import save_csv, write_csv
         from punn.model.storage import read_model
-        from punn.model.tables import with_predictions
+        from punn.model.tables import with_predictions, with_solutions
 
         fitted = read_model(model)
         fitted = fitted if candidate is None else fitted.with_candidate(candidate)
-        table = Table.read(file, replace(ReadOptions(**reading), keep_totals=True), fitted.used)
-        frame, notices = with_predictions(fitted, table, interval)
+        table = Table.read(
+            file,
+            replace(ReadOptions(**reading), keep_totals=True),
+            [*({*fitted.used} - {solve}), *(fitted.targets if solve else ())],
+        )
+        frame, notices = with_solutions(fitted, table, solve) if solve else with_predictions(fitted, table, interval)
     notify(*(f"Note: {notice}" for notice in notices))
     if out:
         save_csv(frame, out)

@@ -19,6 +19,12 @@ class Column:
     unit: str = ""  # what its cells show beside each number, such as % or mm
     origin: str = ""  # for dates and times, what they are counted from
 
+    @property
+    def reach(self) -> tuple[float, float]:
+        """The range and half its span again on each side, but not across a zero that the rows keep to one side of."""
+        low, high = self.low - (self.high - self.low) / 2, self.high + (self.high - self.low) / 2
+        return max(low, 0.0) if self.low >= 0 else low, min(high, 0.0) if self.high <= 0 else high
+
 
 def names_of(columns: Sequence[Column]) -> list[str]:
     return [column.name for column in columns]

@@ -52,6 +52,7 @@ class Dataset:
     width: int = 0  # the number of columns in the table that it came from
     precision_unit: float = 1.0  # what the precisions have been divided by
     groups: Array | None = None  # a number for each row, which those of one subject or batch share
+    absolute_bars: bool = False  # the error bars' size is known, and not only their ratios
 
     @classmethod
     def of_arrays(cls, X: Array, Y: Array) -> "Dataset":
@@ -110,6 +111,7 @@ def dataset_of(
     *,
     classify: bool = False,
     error_bars: bool = False,
+    groups: ArrayLike | None = None,
 ) -> Dataset:
     """Text and categorical inputs become categories. One that names nearly every row is a label, and left out."""
     if len(inputs.columns) + len(targets.columns) > MAX_COLUMNS:
@@ -118,6 +120,7 @@ def dataset_of(
     for repeated in pd.Index(names)[pd.Index(names).duplicated()]:
         raise InputError(f"Two columns are named {repeated!r}.")
     precisions = checks.checked_precisions(weights, len(inputs))
+    codes = None if groups is None else _group_codes(groups, len(inputs))[precisions > 0]
     if not precisions.all():
         inputs, targets, precisions = (part[precisions > 0] for part in (inputs, targets, precisions))
     if len(inputs) < 3:
@@ -139,7 +142,18 @@ def dataset_of(
     target_names = tuple(str(name) for name in targets.columns)
     Y, classes = _classes(targets, rows) if classify else (_numeric_targets(targets, rows), ())
     X, width = X[:, : len(columns)], len(names) + len(target_names)
-    return Dataset(X, tuple(columns), Y, target_names, classes, precisions, rows, tuple(notices), error_bars, width)
+    return Dataset(
+        X, tuple(columns), Y, target_names, classes, precisions, rows, tuple(notices), error_bars, width, groups=codes
+    )
+
+
+def _group_codes(groups: ArrayLike, rows: int) -> Array:
+    labels = np.asarray(groups, object)
+    if labels.shape != (rows,):
+        raise InputError(f"groups needs one label for each of the {rows:,} rows, and has the shape {labels.shape}.")
+    if (codes := pd.factorize(labels)[0]).min(initial=0) < 0:
+        raise InputError(f"groups has no label for row {codes.argmin()}.")
+    return codes
 
 
 def is_label(levels: int, rows: int) -> bool:

@@ -9,7 +9,7 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from punn.data.checks import finite_matrix
+from punn.data.checks import checked_precisions, finite_matrix, precisions_of
 from punn.data.dataset import Dataset, RowNames, as_pandas
 from punn.errors import InputError
 from punn.kernels.blocks import Array
@@ -54,17 +54,18 @@ def model_inputs(estimator: BaseEstimator, model: Model, X: Any) -> tuple[Array,
     return matrix, RowNames.of(frame), notices
 
 
-def labelled_rows(estimator: BaseEstimator, model: Model, X: Any, y: Any) -> Dataset:
+def labelled_rows(estimator: BaseEstimator, model: Model, X: Any, y: Any, sigma: Any = None) -> Dataset:
     """Rows with their measured targets, as the model's columns and classes."""
-    matrix, rows, _ = model_inputs(estimator, model, X)
+    frame = named_for(estimator, model, X)
+    matrix, rows = matched(model, frame, unused_too=True)[0], RowNames.of(frame)
     if model.classes:
         places = {label: place for place, label in enumerate(model.classes)}
         if strange := [label for label in np.ravel(y).tolist() if label not in places]:
             raise InputError(f"The model has no class {strange[0]!r}.")
         y = np.eye(len(places))[[places[label] for label in np.ravel(y).tolist()]]
     Y = finite_matrix("y", y, len(model.classes or model.targets), len(matrix))
-    rows = RowNames(np.arange(len(Y))) if rows.labels is None else rows
-    return Dataset(matrix, model.columns, Y, model.targets, model.classes, np.ones(len(Y)), rows)
+    precisions = checked_precisions(None if sigma is None else precisions_of(sigma), len(Y))
+    return Dataset(matrix, model.columns, Y, model.targets, model.classes, precisions, rows, (), sigma is not None)
 
 
 def named_for(estimator: BaseEstimator, model: Model, X: Any) -> pd.DataFrame:

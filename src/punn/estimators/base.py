@@ -16,6 +16,7 @@ from punn.errors import FitWarning, InputError, RangeWarning
 from punn.estimators.arguments import labelled_rows, model_inputs, named_for, named_inputs, named_targets, target_values
 from punn.fitting.fit import fit
 from punn.fitting.settings import Settings
+from punn.formula.curves import groups_in
 from punn.kernels.blocks import Array
 from punn.kernels.threads import thread_count
 from punn.model.model import Model, Signature
@@ -44,7 +45,14 @@ class Estimator(BaseEstimator):
         return estimator
 
     def _fit(
-        self, X: Any, y: Any, weights: ArrayLike | None, *, classify: bool = False, error_bars: bool = False
+        self,
+        X: Any,
+        y: Any,
+        weights: ArrayLike | None,
+        *,
+        classify: bool = False,
+        error_bars: bool = False,
+        groups: ArrayLike | None = None,
     ) -> Array:
         """Returns the checked target."""
         self.__dict__.pop("model_", None)  # a failed fit must not leave the old model with the new columns
@@ -54,9 +62,14 @@ class Estimator(BaseEstimator):
         options = self.get_params(deep=False)
         seed = options.pop("random_state")
         seed = int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31) if seed else 0)
-        data = dataset_of(inputs, named_targets(y, values), weights, classify=classify, error_bars=error_bars)
+        settings = Settings(network=self._network, seed=seed, **options)
+        if by_level := groups_in(settings.forms, list(inputs.columns)):
+            inputs = inputs.astype(dict.fromkeys(by_level, "category"))
+        data = dataset_of(
+            inputs, named_targets(y, values), weights, classify=classify, error_bars=error_bars, groups=groups
+        )
         signature = Signature(tuple(inputs.columns), hasattr(self, "feature_names_in_"), values.ndim == 2, data.width)
-        self.model_: Model = fit(data, Settings(network=self._network, seed=seed, **options), signature=signature)
+        self.model_: Model = fit(data, settings, signature=signature)
         for text in self.model_.warnings:
             warnings.warn(text, FitWarning, stacklevel=3)
         return values
@@ -105,11 +118,11 @@ class Estimator(BaseEstimator):
             write_atomically(path, content)
         return content
 
-    def report(self, X: Any, y: ArrayLike, path: PathLike | None = None) -> str:
+    def report(self, X: Any, y: ArrayLike, path: PathLike | None = None, sigma: ArrayLike | None = None) -> str:
         """One self-contained HTML page about the fit, drawn from these rows."""
         from punn.report.page import page
 
-        html = page(self.fitted(), labelled_rows(self, self.fitted(), X, y))
+        html = page(self.fitted(), labelled_rows(self, self.fitted(), X, y, sigma))
         if path is not None:
             write_atomically(path, html)
         return html
@@ -117,19 +130,25 @@ class Estimator(BaseEstimator):
     def plot(self, kind: str, X: Any = None, y: ArrayLike | None = None, ax: Any = None, **options: Any) -> Any:
         """Draw one of the report's plots on Matplotlib axes, and return them.
 
-        `kind` is "predicted", "residuals", "effect" (with `column=`) or "confusion", which need X and y,
-        or "sizes" or "learning". With several targets, `output=` picks one by its position.
+        `kind` is "fit" (with `sigma=`), "predicted", "residuals", "effect" (with `column=`) or "confusion", which
+        need X and y, or "sizes" or "learning". With several targets, `output=` picks one by its position.
         """
         from punn.report.plots import plot
 
-        rows = None if X is None or y is None else labelled_rows(self, self.fitted(), X, y)
+        sigma = options.pop("sigma", None)
+        rows = None if X is None or y is None else labelled_rows(self, self.fitted(), X, y, sigma)
         return plot(kind, self.fitted(), rows, ax, **options)
 
 
 class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """`y` may have several columns. A row's weight is its precision, 1 / variance, up to a common factor."""
-        self._fit(X, y, sample_weight)
+    def fit(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
+        """`y` may have several columns. A row's weight is its precision, 1 / variance, up to a common factor.
+
+        Rows with the same label in `groups`, such as a subject or a batch, are validated together.
+        """
+        self._fit(X, y, sample_weight, groups=groups)
         return self
 
     def predict(self, X: Any) -> Array:
@@ -141,8 +160,10 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
 
 
 class Classifier(ClassifierMixin, Estimator):
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        labels = self._fit(X, y, sample_weight, classify=True)
+    def fit(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
+        labels = self._fit(X, y, sample_weight, classify=True, groups=groups)
         self.classes_ = np.array(self.model_.classes, labels.dtype)
         return self
 

@@ -9,12 +9,16 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from punn.data.checks import checked_precisions, precisions_of
+from punn.data.dataset import as_pandas
 from punn.errors import InputError
 from punn.estimators.base import Classifier, Estimator, Regressor
+from punn.formula.parsing import parse_quantity
 from punn.formula.printing import PythonPrinter
 from punn.kernels.blocks import Array
 from punn.model.law import Parameter
-from punn.model.predicting import intervals
+from punn.model.predicting import intervals, matched
+from punn.model.solving import place_to_solve, solve
+from punn.model.uncertainty import derived
 from punn.trainers import Trainer
 
 
@@ -79,7 +83,8 @@ class ProductUnitRegressor(Regressor, _Formulas):
     Args:
         n_units: "auto", or the number of product units in a plain sum of power laws.
         form: such as "E + A*N^a + B*D^b". Columns are inputs, other names are fitted, numbers are fixed.
-            Or a named curve, such as "hill", of the one column of numbers.
+            Or a named curve, such as "hill", of the one column of numbers. V[state] is a V for each level of state.
+            Several forms are compared, and the best is kept.
         loss: "auto" chooses absolute or relative error and resists outliers. Or "squared", "log", "huber",
             "log-huber".
         trainer: "auto" grows the formula with Levenberg-Marquardt. Any other searches the exponents of a
@@ -90,6 +95,9 @@ class ProductUnitRegressor(Regressor, _Formulas):
         candidate: take the formula in `candidates_` with this many terms, in place of the chosen one.
         deep: allow ratios, roots and functions. False keeps to power laws.
         functions: those that the search may use, such as ["exp", "log"]. By default, all.
+        monotone: {"dose": 1} if the target rises with dose, and -1 if it falls.
+        target_range: (low, high) that the target stays within, with None for no limit.
+        absolute_sigma: the error bars' size is known, and not only their ratios.
         units: {"speed": "m/s", ...} for every column and the target, to keep the formula dimensionally sound.
         effort: multiplies the work of the search.
         holdout: the share of rows that take no part in choosing the formula, and score it. "auto" is 0.15, or up
@@ -99,13 +107,14 @@ class ProductUnitRegressor(Regressor, _Formulas):
         random_state: the seed. None is the same as 0.
 
     Attributes:
-        formula_, parameters_, candidates_, outliers_, scores_, warnings_, loss_curve_, stop_reason_, model_.
+        formula_, parameters_, covariance_, derived_, candidates_, outliers_, scores_, warnings_, loss_curve_,
+        stop_reason_, model_.
     """
 
     def __init__(
         self,
         n_units: int | str = "auto",
-        form: str | None = None,
+        form: str | Sequence[str] | None = None,
         loss: str = "auto",
         trainer: str | Trainer = "auto",
         *,
@@ -115,6 +124,9 @@ class ProductUnitRegressor(Regressor, _Formulas):
         candidate: int | None = None,
         deep: bool = True,
         functions: Sequence[str] | None = None,
+        monotone: Mapping[str, int] | None = None,
+        target_range: tuple[float | None, float | None] | None = None,
+        absolute_sigma: bool = False,
         units: Mapping[str, str] | None = None,
         effort: float = 1.0,
         holdout: float | str = "auto",
@@ -132,6 +144,9 @@ class ProductUnitRegressor(Regressor, _Formulas):
         self.candidate = candidate
         self.deep = deep
         self.functions = functions
+        self.monotone = monotone
+        self.target_range = target_range
+        self.absolute_sigma = absolute_sigma
         self.units = units
         self.effort = effort
         self.holdout = holdout
@@ -139,28 +154,81 @@ class ProductUnitRegressor(Regressor, _Formulas):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, sigma: ArrayLike | None = None) -> Self:
-        """`sigma` gives each row's error bar, in the target's units, in place of `sample_weight`."""
-        self._fit(X, y, _weights(sample_weight, sigma), error_bars=sigma is not None)
+    def fit(  # type: ignore[override]
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        sigma: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """`sigma` gives each row's error bar, in the target's units, in place of `sample_weight`.
+
+        Rows with the same label in `groups`, such as a subject or a batch, are validated together.
+        """
+        self._fit(X, y, _weights(sample_weight, sigma), error_bars=sigma is not None, groups=groups)
         return self
 
     def predict_interval(
-        self, X: Any, level: float = 0.95, sample_weight: ArrayLike | None = None, sigma: ArrayLike | None = None
+        self,
+        X: Any,
+        level: float = 0.95,
+        sample_weight: ArrayLike | None = None,
+        sigma: ArrayLike | None = None,
+        kind: str = "measurement",
     ) -> tuple[Array, Array]:
-        """(low, high), each shaped like `predict`, that hold a new measurement with this probability.
+        """(low, high), each shaped like `predict`, that hold a new "measurement", or the true "curve".
 
         After a weighted fit, give the new rows' weights or error bars. Without them each has the median weight.
         """
         matrix, outputs = self._outputs(X)
         given = _weights(sample_weight, sigma)
         weights = None if given is None else checked_precisions(given, len(matrix))
-        low, high = intervals(self.model_, matrix, outputs, level, weights, error_bars=sigma is not None)
+        low, high = intervals(self.model_, matrix, outputs, level, weights, sigma is not None, kind)
         return self._shaped(low), self._shaped(high)
+
+    def solve(self, y: ArrayLike, column: str, X: Any = None, level: float = 0.95) -> pd.DataFrame:
+        """For each reading in `y`, the value of `column` that gives it: value, low, high and a remark.
+
+        `X` has the other inputs by name, in one row or a row for each. With no single solution the value is NaN.
+        """
+        model, readings = self.fitted(), pd.Series(y if np.ndim(y) else [y], dtype=float)
+        place_to_solve(model, column)
+        others = (
+            pd.DataFrame(index=[0])
+            if X is None
+            else pd.DataFrame([X] if isinstance(X, Mapping) and not any(map(np.ndim, X.values())) else as_pandas(X))
+        )
+        if len(others) not in (1, len(readings)):
+            raise InputError(f"X has {len(others):,} rows, but there are {len(readings):,} readings.")
+        matrix, notices = matched(model, others.assign(**{column: 0.0}))
+        for notice in notices:
+            raise InputError(notice)
+        matrix = np.broadcast_to(matrix, (len(readings), matrix.shape[1]))
+        return pd.DataFrame(solve(model, matrix, readings.to_numpy(), column, level)._asdict(), readings.index)
+
+    def derive(self, quantity: str, output: int = 0) -> pd.Series:
+        """A function of the parameters, such as "ln(2)/k": its value, std_error, and 95% interval from low to high."""
+        law = self.fitted().laws[output]
+        result = derived(law, *parse_quantity(quantity, list(law.values)))
+        figures = [result.estimate if "undefined" in result.role else result.value, result.std_error, *result.interval]
+        return pd.Series(figures, ["value", "std_error", "low", "high"], float, result.name)
+
+    @property
+    def covariance_(self) -> pd.DataFrame:
+        """Of the parameters, by name. With several targets, a block for each."""
+        frames = []
+        for law in self.fitted().laws:
+            root, names = np.array(law.covariance_root), list(law.values)
+            root[[each.std_error is None for each in law.parameters]] = np.nan
+            frames.append(pd.DataFrame(root @ root.T, names, names))
+        return frames[0] if len(frames) == 1 else pd.concat(frames, keys=self.model_.output_names, names=["output"])
 
     @property
     def candidates_(self) -> pd.DataFrame:
-        """The best formula of each size, with its validation error. A form has none."""
-        frame = self._by_output([[each.facts for each in law.candidates] for law in self.fitted().laws], "terms")
+        """The best formula of each size, with its validation error. Or rival forms, with rss, aicc and bic."""
+        laws = self.fitted().laws
+        frame = self._by_output([law.alternatives for law in laws], "form" if laws[0].forms else "terms")
         return frame.rename_axis([*frame.index.names[:-1], None])
 
     def with_candidate(self, terms: int) -> Self:

@@ -17,8 +17,7 @@ from punn.search.discovery import Discovery
 
 SEARCH, RIVAL, MEAN = range(3)
 
-# In χ². A rival has every input in it, so it must win by more than chance. Any formula must so beat the mean.
-_HANDICAPS = np.array([0.0, 2.0, -2.0])
+_CHANCE = 2.0  # in χ², by which a rival must beat the search, and either of them the mean
 _OWN_ROWS = 0.368  # the weight of the error on the fitted rows, as in the .632 bootstrap: folds alone are gloomy
 _WILD_SCALES = 8.0
 
@@ -86,8 +85,10 @@ class Contest:
 
     @np.errstate(all="ignore")
     def _mean_squares(self, predictions: Array, rows: Array) -> Array:
-        squares = ((predictions[:, rows] - self.data.y[rows]) / self.data.size) ** 2
-        return np.nan_to_num(squares @ self._weights[rows] / self._weights[rows].sum(), nan=np.inf) + 1e-300
+        """No miss counts for more than the target's whole range, so that one pole in one fold does not decide."""
+        target = self.data.y / self.data.size
+        misses = np.fmin(np.abs(predictions[:, rows] / self.data.size - target[rows]), np.ptp(target))
+        return misses**2 @ self._weights[rows] / self._weights[rows].sum() + 1e-300
 
     def _winner(self, rows: Array) -> int:
         if self.final.found.chosen.exact:
@@ -98,6 +99,6 @@ class Contest:
             else len(rows) * independence(self.data)
         )
         unseen, seen = (np.log(self._mean_squares(each, rows)) for each in (self.unseen, self._seen))
-        scores = evidence * (unseen + _OWN_ROWS * (seen - unseen)) + _HANDICAPS
-        scores[:MEAN][unseen[:MEAN] >= unseen[MEAN] + 0.5] = np.inf
-        return int(np.nan_to_num(scores, nan=np.inf).argmin())
+        scores = evidence * (unseen + _OWN_ROWS * (seen - unseen)) + _CHANCE * (np.arange(3) == RIVAL)
+        beat_the_mean = [k for k in (SEARCH, RIVAL) if evidence * (unseen[MEAN] - unseen[k]) > _CHANCE]
+        return min(beat_the_mean, key=scores.__getitem__, default=MEAN)

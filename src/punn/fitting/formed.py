@@ -1,38 +1,82 @@
-"""The user's form for one target."""
+"""The user's form for one target, or the best of several."""
+
+from dataclasses import replace
+
+import numpy as np
 
 from punn.data.dataset import Dataset
 from punn.data.splits import Split, some_rows
+from punn.errors import listed
 from punn.fitting import verdict
+from punn.fitting.forms.comparing import compared, conclusion, criteria
 from punn.fitting.forms.fitter import FormFitter
 from punn.fitting.inference import predictions_of
 from punn.fitting.learner import Outcome
 from punn.fitting.settings import Settings
 from punn.fitting.validation import pooled
+from punn.formula.expression import input_names, leaves
 from punn.kernels.blocks import Array
 from punn.model.law import Draft
 from punn.training.noise import NoiseChoice
 from punn.training.runs import generator
 from punn.training.watch import Watch
 
-_PATTERN_ROWS = 3000
+_PATTERN_ROWS, _NESTING_ROWS = 3000, 200
+_SAME = 1e-3  # of a form's scatter, within which another draws the same curve
 
 
 class Formed:
     def __init__(self, data: Dataset, rows: Array, noise: NoiseChoice, settings: Settings, watch: Watch) -> None:
-        assert settings.form is not None
-        self.data, self.rows = data, rows
-        self.fitter = FormFitter(settings.form, data, noise, settings, generator(settings.seed, 1), watch)
-        self.fit = self.fitter.fit()
+        self.data, self.rows, self.settings, self.watch, self.texts = data, rows, settings, watch, settings.forms
+        if len(self.texts) > 1 and noise.tails == "auto":  # sums of squares can be compared, and heavy tails cannot
+            noise = replace(noise, tails="squared")
+        self._fit_all(noise)
+        if len({each.law.loss.error for each in self.fits}) > 1:
+            self._fit_all(replace(noise, errors=("absolute",)))
+        self.loss = self.fits[0].law.loss
+
+    def _fit_all(self, noise: NoiseChoice) -> None:
+        self.fitters, self.fits = [self._fitter(text, self.data, noise) for text in self.texts], []
+        for given in (self.settings.bounds, self.settings.start):
+            FormFitter.require_known(given or {}, self.fitters)
+        for k, fitter in enumerate(self.fitters):
+            with self.watch.share(len(self.fitters) - k):
+                self.fits.append(fitter.fit())
+
+    def _fitter(self, text: str, rows: Dataset, noise: NoiseChoice) -> FormFitter:
+        return FormFitter(text, rows, noise, self.settings, generator(self.settings.seed, 1), self.watch)
+
+    def _best_on(self, rows: Array) -> Draft:
+        drafts = [fitter.on_rows(fit.law, rows) for fitter, fit in zip(self.fitters, self.fits, strict=True)]
+        return drafts[int(criteria(drafts, self.data.take(rows), self.loss)[1].argmin())]
 
     def draft(self) -> Draft:
-        """As fitted without the held-out rows."""
-        return self.fit.law if len(self.rows) == len(self.data) else self.fitter.on_rows(self.fit.law, self.rows)
+        """As chosen and fitted without the held-out rows."""
+        return self._best_on(self.rows)
 
     def out_of_fold(self, folds: list[Split]) -> Array:
-        drafts = [(self.fitter.on_rows(self.fit.law, rows), self.data.take(held)) for rows, held in folds]
-        return pooled(folds, [predictions_of(*each) for each in drafts])
+        return pooled(folds, [predictions_of(self._best_on(rows), self.data.take(held)) for rows, held in folds])
 
     def finish(self) -> Outcome:
-        along = verdict.pattern(self.fit.law, self.data.take(some_rows(len(self.data), _PATTERN_ROWS)))
-        pattern = [f"The misses have a pattern along {along!r}, so the form leaves something out."] * bool(along)
-        return self.fit._replace(notes=[*self.fit.notes, *pattern])
+        fit, notes = self.fits[0], []
+        if len(self.fits) > 1:
+            forms = compared(self.texts, [each.law for each in self.fits], self.data, self.loss, self._holds)
+            fit = next(fit for fit, form in zip(self.fits, forms, strict=True) if form.chosen)
+            fit, notes = fit._replace(law=replace(fit.law, forms=forms)), [conclusion(forms)]
+        if along := verdict.pattern(fit.law, self.data.take(some_rows(len(self.data), _PATTERN_ROWS))):
+            notes.append(f"The misses have a pattern along {along!r}, so the form leaves something out.")
+        used = input_names(fit.law.expression)
+        if ignored := [each.name for each in self.data.columns if each.levels and each.name not in used]:
+            example = f"{leaves('parameter', fit.law.expression)[0].partition('[')[0]}[{ignored[0]}]"
+            notes.append(
+                f"The form pools the groups of {listed([*map(repr, ignored)])}. {example} would differ by group."
+            )
+        return fit._replace(notes=[*fit.notes, *notes])
+
+    def _holds(self, outer: int, inner: int) -> bool:
+        """Whether one form, fitted to the other's curve, becomes that curve."""
+        law, rows = self.fits[inner].law, self.data.take(some_rows(len(self.data), _NESTING_ROWS))
+        rows = replace(rows, Y=predictions_of(law, rows)[:, None])
+        curve = self._fitter(self.texts[outer], rows, self.fitters[outer].noise).least_squares()
+        scatter = law.scatter * (np.abs(rows.y) if law.loss.error == "relative" else 1.0)
+        return bool((np.abs(predictions_of(curve, rows) - rows.y) <= _SAME * scatter).all())

@@ -16,6 +16,7 @@ from punn.training.noise import EXACT, STUDENT_DOF, outliers, robust_deviation
 
 _CHUNK_ROWS = 20_000
 _SINGULAR = 1e-14
+_AS_GOOD_AS_KNOWN = 10**9  # degrees of freedom, at which Student's t is the normal distribution
 
 
 def predictions_of(draft: Draft, rows: Dataset) -> Array:
@@ -24,6 +25,11 @@ def predictions_of(draft: Draft, rows: Dataset) -> Array:
 
 def residuals_of(predictions: Array, rows: Dataset, loss: Loss) -> Array:
     return loss.misses(predictions, rows.y, forgiving=True) * np.sqrt(rows.precisions)
+
+
+def chi_squared(law: Law, rows: Dataset) -> float:
+    """The summed squares of the misses, each in units of its error bar."""
+    return float(np.sum((residuals_of(predictions_of(law, rows), rows, law.loss) * np.sqrt(rows.precision_unit)) ** 2))
 
 
 def least_squares(draft: Draft, rows: Dataset, loss: Loss, pulls: Array) -> tuple[Array, ...]:
@@ -57,8 +63,14 @@ def infer(draft: Draft, rows: Dataset, loss: Loss) -> Law:
     pulls, firmness = _influence(residuals, replace(loss, knee=loss.knee / unit), robust)
     root, step, undetermined = least_squares(draft, rows, loss, pulls * unit / firmness)
     deviation = float(np.sqrt(np.mean(pulls**2)) * inflation / firmness * unit)
+    if rows.absolute_bars:
+        deviation, dof = rows.precision_unit**-0.5, _AS_GOOD_AS_KNOWN
     root, reach = np.nan_to_num(root * deviation), stdtrit(dof, 0.975)
-    errors = np.where(undetermined | (len(rows) <= len(step)), np.nan, np.hypot.reduce(root, axis=1, initial=0.0))
+    errors = np.where(
+        undetermined | (len(rows) <= len(step) and not rows.absolute_bars),
+        np.nan,
+        np.hypot.reduce(root, axis=1, initial=0.0),
+    )
     step *= any(parameter.rounded for parameter in draft.parameters)
     parameters = tuple(_with_interval(*each, reach) for each in zip(draft.parameters, step, errors, strict=True))
     scatters = {

@@ -7,16 +7,19 @@ import numpy as np
 from punn.data.columns import names_of
 from punn.data.dataset import Dataset
 from punn.data.splits import Split
-from punn.errors import listed, unknown
+from punn.errors import InputError, listed, unknown
+from punn.fitting import verdict
 from punn.fitting.dependence import independent_columns
 from punn.fitting.formed import Formed
 from punn.fitting.learner import Choice, Outcome
 from punn.fitting.searched import Searched
 from punn.fitting.settings import Settings
+from punn.formula.parsing import parse_quantity
 from punn.kernels.blocks import Array
 from punn.kernels.threads import thread_count
 from punn.model.law import Law
 from punn.model.model import Model
+from punn.model.uncertainty import derived
 from punn.search.discovery import Scope
 from punn.search.kinds import kinds_named
 from punn.trainers import resolve
@@ -28,13 +31,15 @@ def learn_laws(data: Dataset, rows: Array, settings: Settings, watch: Watch) -> 
     usable, warnings = independent_columns(data) if settings.form is None else ([], [])
     if settings.units:  # a constant or dependent column may be what balances the units
         usable, warnings = list(range(len(data.columns))), []
-        for name in settings.units.keys() - {*names_of(data.columns), *data.targets}:
-            raise unknown("column", name, [*names_of(data.columns), *data.targets])
+    _check(data, settings)
+    data = replace(data, absolute_bars=settings.absolute_sigma)
     fits: list[Searched | Formed] = []
     for k, target in enumerate(data.targets):
         noise = NoiseChoice.named(settings.loss, settings.huber_delta, data.Y[:, k], target)
         if data.error_bars and len(noise.errors) > 1:
             noise = replace(noise, errors=("absolute",))
+        if settings.absolute_sigma and noise.tails == "auto":
+            noise = replace(noise, tails="squared")
         own = data.for_target(k, in_logs=noise.errors == ("relative",))
         with watch.share(len(data.targets) - k):
             if settings.form is None:
@@ -46,7 +51,7 @@ def learn_laws(data: Dataset, rows: Array, settings: Settings, watch: Watch) -> 
         outcomes = []
         for k, each in enumerate(fits):
             with watch.share(len(fits) - k):
-                outcomes.append(each.finish())
+                outcomes.append(_completed(each.finish(), each.data, settings))
         return _model(data, settings, outcomes, warnings)
 
     def out_of_fold(folds: list[Split]) -> Array:
@@ -56,11 +61,46 @@ def learn_laws(data: Dataset, rows: Array, settings: Settings, watch: Watch) -> 
     return Choice(Model(data.columns, data.targets, laws=laws), on_all_rows, out_of_fold)
 
 
+def _check(data: Dataset, settings: Settings) -> None:
+    """Refuse settings that do not suit this table."""
+    names, (low, high) = [*names_of(data.columns), *data.targets], settings.ends
+    for name in (settings.units or {}).keys() - {*names}:
+        raise unknown("column", name, names)
+    numbers = [column.name for column in data.columns if not column.levels]
+    for name in (settings.monotone or {}).keys() - {*numbers}:
+        raise unknown("numeric input", name, numbers)
+    if not low <= np.median(data.Y) <= high:
+        raise InputError(f"Most of the target's values lie outside its given range, {low:g} to {high:g}.")
+    if settings.absolute_sigma and not data.error_bars:
+        raise InputError("absolute_sigma (--absolute-sigma) needs error bars: give sigma (--sigma).")
+    if settings.absolute_sigma and "huber" in settings.loss:
+        raise InputError("absolute_sigma takes the misses to be normal, so it cannot go with Huber's loss.")
+
+
+def _completed(outcome: Outcome, data: Dataset, settings: Settings) -> Outcome:
+    law = outcome.law
+    asked = [derived(law, *parse_quantity(text, list(law.values))) for text in settings.derive]
+    kept = [each for each in law.derived if each.name not in [other.name for other in asked]]
+    notes, warnings = verdict.against_the_bars(law, data) if data.error_bars else ([], [])
+    law = replace(law, derived=(*kept, *asked))
+    return outcome._replace(law=law, notes=[*outcome.notes, *notes], warnings=[*outcome.warnings, *warnings])
+
+
 def _scope(settings: Settings, usable: list[int]) -> Scope:
     n_units = None if isinstance(settings.n_units, str) else settings.n_units
     trainer = None if settings.trainer == "auto" else resolve(settings.trainer)
     kinds = kinds_named(settings.functions) if settings.deep else ()
-    return Scope(usable, n_units, trainer, kinds, settings.units, settings.effort, thread_count(settings.n_jobs))
+    return Scope(
+        usable,
+        n_units,
+        trainer,
+        kinds,
+        settings.units,
+        settings.effort,
+        thread_count(settings.n_jobs),
+        settings.monotone or {},
+        settings.ends,
+    )
 
 
 def _model(data: Dataset, settings: Settings, outcomes: list[Outcome], shared_warnings: list[str]) -> Model:

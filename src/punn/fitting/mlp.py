@@ -12,6 +12,7 @@ from punn.data.splits import Scaling
 from punn.errors import InputError, counted
 from punn.fitting.learner import Choice
 from punn.fitting.network_fitter import NetworkFitter, descent_for, history_of, numeric_features
+from punn.fitting.relevance import relevant
 from punn.fitting.settings import Settings
 from punn.kernels.blocks import Array
 from punn.kernels.threads import thread_count
@@ -28,6 +29,7 @@ _LADDER = ((4,), (10,), (10, 8), (16, 12))  # sizes tried in turn, while each do
 _WIDE_LADDER = ((16,), (64,))  # for inputs too many for a second-order trainer
 _NAMED_TRAINER_SIZE = (15,)
 _CHOOSING_ROWS, _REFITTING_ROWS = 10_000, 100_000
+_MANY_INPUTS, _ROWS_TO_TELL = 8, 60  # from which irrelevant inputs are looked for
 _MOST_MEMBERS, _BAYES_EPOCHS = 8, 120
 _REFIT_SHARE, _STOPPING_SHARE = 0.2, 0.15  # of the epochs, and of the rows
 _WORK = 1.8e11  # multiplications for the members of an average, about three seconds' worth
@@ -48,19 +50,38 @@ def learn_mlp(data: Dataset, rows: Array, settings: Settings, watch: Watch) -> C
     learner = _Learner(data, settings, watch)
     rows = rows if learner.named else learner.fitter.rng.permutation(rows)[:_CHOOSING_ROWS]
     share = 1.0 if len(rows) == len(data) else 1 - _REFIT_SHARE
-    trained = (
-        learner.by_named_trainer(rows, share)
-        if learner.named
-        else learner.multiplied(*learner.sized(rows), rows, share)
-    )
+    if learner.named:
+        trained = learner.by_named_trainer(rows, share)
+    else:
+        learner, network, decay = _sized(learner, rows)
+        trained = learner.multiplied(network, decay, rows, share)
     first = learner.model(trained)
     return Choice(first, lambda: first if share == 1 or watch.ended else learner.model(learner.refitted(trained)))
 
 
+def _sized(learner: "_Learner", rows: Array) -> tuple["_Learner", SumNetwork, float | None]:
+    """Where few of many inputs seem to matter, a network of those alone competes with one of all."""
+    learners, fitter, count = [learner], learner.fitter, len(learner.features)
+    if count >= _MANY_INPUTS and len(rows) >= _ROWS_TO_TELL and learner.size_is_ours:
+        kept = relevant(
+            fitter.data.X[rows],
+            fitter.targets[rows],
+            generator(learner.settings.seed, 2),
+            thread_count(learner.settings.n_jobs),
+        )
+        learners += [_Learner(learner.data, learner.settings, learner.watch, kept)] * bool(0 < len(kept) <= count / 2)
+    folds = fitter.folds(rows)
+    sizes = [(each, *each.sized(rows, folds)) for each in learners if each is learner or not learner.watch.ended]
+    return min(sizes[: 1 if learner.watch.ended else None], key=lambda each: each[3])[:3]
+
+
 class _Learner:
-    def __init__(self, data: Dataset, settings: Settings, watch: Watch) -> None:
+    def __init__(self, data: Dataset, settings: Settings, watch: Watch, kept: Array | None = None) -> None:
         self.data, self.settings, self.watch, self.notices = data, settings, watch, data.varying()[1]
         self.features, X = numeric_features(data, every_level=True)
+        self.left_out = 0 if kept is None else len(self.features) - len(kept)
+        if kept is not None:
+            self.features, X = [self.features[k] for k in kept], X[:, kept]
         self.inputs = Scaling.standard(X, data.precisions)
         self.outputs = Scaling(np.zeros(1), np.ones(1)) if data.classes else Scaling.standard(data.Y, data.precisions)
         self.fitter = NetworkFitter(
@@ -97,12 +118,12 @@ class _Learner:
         return Budget(round(share * (self.epochs or usual * max(1.0, self.settings.effort))), goal=self.goal)
 
     @property
-    def _size_is_ours(self) -> bool:
+    def size_is_ours(self) -> bool:
         return isinstance(self.settings.hidden_layer_sizes, str) and self.settings.hidden_layer_sizes == "auto"
 
     def by_named_trainer(self, rows: Array, share: float) -> _Trained:
         """One run, stopped early on a share of the rows as fitnet does, unless there is a goal to reach."""
-        network = self._network(_NAMED_TRAINER_SIZE if self._size_is_ours else self.settings.hidden_layer_sizes)
+        network = self._network(_NAMED_TRAINER_SIZE if self.size_is_ours else self.settings.hidden_layer_sizes)
         count = round(_STOPPING_SHARE * len(rows)) if not self.goal and len(rows) >= 20 else 0
         rest, stopping = (rows[part] for part in splits.at_random(len(rows), count, self.fitter.rng))
         results = self._descend(network, np.sort(rest), stopping, 1, share)
@@ -118,15 +139,15 @@ class _Learner:
         budget = self._budget(1000 if second_order else 3000, share)
         return self.fitter.train(network, rows, self.trainer, budget, starts, decay, validation)
 
-    def sized(self, rows: Array) -> tuple[SumNetwork, float | None]:
-        """Climb the ladder of sizes while cross-validation improves. Returns the network and its decay."""
-        if self._size_is_ours:
+    def sized(self, rows: Array, folds: list[splits.Split]) -> tuple[SumNetwork, float | None, float]:
+        """Climb the ladder of sizes while cross-validation improves. Returns the network, its decay and its loss."""
+        if self.size_is_ours:
             ladder = [network for network in map(self._network, _LADDER) if network.size <= FEW_WEIGHTS]
             ladder = ladder if len(ladder) > 1 else [self._network(hidden) for hidden in _WIDE_LADDER]
         else:
             ladder = [self._network(self.settings.hidden_layer_sizes)]
         best: tuple[SumNetwork, float | None] = ladder[0], None
-        folds, lowest, misses = self.fitter.folds(rows), np.inf, 0
+        lowest, misses = np.inf, 0
         for network in ladder:
             self.watch.tell(f"Trying a {'-'.join(map(str, network.sizes))} network")
             if self.data.classes or (network.size > FEW_WEIGHTS and not self.trainer):
@@ -142,7 +163,7 @@ class _Learner:
                 misses += 1
             if self.watch.ended or lowest < 1e-10 or misses >= (1 if len(rows) < 50 or self.data.classes else 2):
                 break
-        return best
+        return *best, lowest
 
     def _loss_of_an_average(self, network: SumNetwork, rows: Array, held: Array) -> float:
         """From two networks: their disagreement is variance, most of which a larger average removes."""
@@ -192,10 +213,10 @@ class _Learner:
         effort = self.settings.effort
         per_row = network.size * (network.size * _BAYES_EPOCHS if network.size <= FEW_WEIGHTS else 2e4)
         affordable = _WORK * effort / (len(rows) * network.outputs * per_row)
-        count = max(1, int(min(_MOST_MEMBERS * effort if self._size_is_ours else 3, affordable)))
+        count = max(1, int(min(_MOST_MEMBERS * effort if self.size_is_ours else 3, affordable)))
         self.watch.tell(f"Training {counted(count, 'network')}")
         trained = self._started(network, decay, rows, count, share)
-        return trained if self._size_is_ours else replace(trained, weights=trained.weights[:1])
+        return trained if self.size_is_ours else replace(trained, weights=trained.weights[:1])
 
     def model(self, trained: _Trained) -> Model:
         data, members = self.data, tuple(self._unscaled(trained.network, weights) for weights in trained.weights)
@@ -207,12 +228,13 @@ class _Learner:
         else:
             method = "Bayesian regularisation" if trained.decay is None else f"a weight decay of {trained.decay:g}"
         subject = f"The mean of {len(trained.weights)} networks" if len(trained.weights) > 1 else "One network"
+        fewer = f" It validated better without {counted(self.left_out, 'input')}." * bool(self.left_out)
         return Model(
             data.columns,
             data.targets,
             data.classes,
             network=ensemble,
-            notes=(f"{subject} of shape {ensemble.shape}, trained with {method}.",),
+            notes=(f"{subject} of shape {ensemble.shape}, trained with {method}.{fewer}",),
             warnings=tuple(self.notices),
             history=history_of(trained.stages, self.loss_unit),
             stop_reason=str(trained.stages[-1].stop_reason),

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from punn.data.columns import names_of
 from punn.data.dataset import Dataset
 from punn.errors import InputError
 from punn.fitting.forms.natural import Symmetries
@@ -25,14 +26,16 @@ def named_curve(law: Law, rows: Dataset, watch: Watch) -> list[str]:
     names, constants = input_names(law.expression), sum(not each.rounded for each in law.parameters)
     if len(names) != 1 or leaves("level", law.expression) or not any(outline := _outline(law.full)):
         return []
-    rows = rows.take(np.arange(len(rows))[:: 1 + len(rows) // _POINTS])
+    place = names_of(rows.columns).index(names[0])
+    values, rows = rows.X[:, place], rows.take(np.zeros(_POINTS, int))
+    rows.X[:, place] = np.quantile(values, np.linspace(0, 1, _POINTS))
     rows = replace(rows, Y=predictions_of(law, rows)[:, None], precisions=np.ones(len(rows)))
     forms = {name: form_of(name, names, ()).expression for name in CURVES}
     for name, form in sorted(forms.items(), key=lambda each: len(leaves("parameter", each[1]))):
         parameters = leaves("parameter", form)
-        if _outline(form) == outline and abs(len(parameters) - constants) <= 1 and len(rows) > 2 * len(parameters):
-            if values := _matching(form, rows, watch):
-                return [f"This is the curve {name} ({CURVES[name].title}): {values}."]
+        alike = _outline(form) == outline and abs(len(parameters) - constants) <= 1
+        if alike and (listing := _matching(form, rows, watch)):
+            return [f"This is the named curve {name} ({CURVES[name].title}): {listing}."]
     return []
 
 

@@ -53,9 +53,15 @@ class Searched:
     @property
     def _is_free(self) -> bool:
         """Whether the user has asked for nothing that a rival would ignore."""
-        return self.settings.changed().keys() <= {"effort", "holdout", "seed", "time_limit", "n_jobs"} | (
-            {"loss"} if self.settings.loss == "squared" else set()
-        )
+        return self.settings.changed().keys() <= {
+            "effort",
+            "holdout",
+            "seed",
+            "time_limit",
+            "n_jobs",
+            "absolute_sigma",
+            "derive",
+        } | ({"loss"} if self.settings.loss == "squared" else set())
 
     def _discover(self, rows: Array) -> Discovery:
         return discover(self.data, rows, self.scope, self.noise, generator(self.settings.seed, 1), self.watch)
@@ -93,7 +99,7 @@ class Searched:
     def finish(self) -> Outcome:
         found, picked = self.found, self._picked(self.found)
         draft, loss = found.refitted(picked, self.data) if self.winner == SEARCH else (self._simple(self.data), SQUARED)
-        law = self._widened(infer(draft, self.data, loss))
+        law = self._widened(self._inferred(draft, self.data, loss))
         terms = picked.size if self.winner == SEARCH else max(1, sum(p.name[0] == "c" for p in law.parameters))
         candidates = {size: self._candidate(each, loss) for size, each in found.front.items() if size != terms}
         unseen = (
@@ -113,6 +119,14 @@ class Searched:
         )
         return Outcome(law, warnings, found.history, self._notes(law))
 
+    def _inferred(self, draft: Draft, rows: Dataset, loss: Loss) -> Law:
+        low, high = self.settings.target_range or (None, None)
+        if units := self.settings.units:
+            from punn.fitting.dimensionless import in_groups
+
+            draft = in_groups(draft, units)
+        return replace(infer(draft, rows, loss), target_range=(low, high))
+
     def _notes(self, law: Law) -> list[str]:
         found, notes = self.found, [verdict.law_or_approximation(law, self.some)]
         if self.contest and self.winner != SEARCH:
@@ -124,11 +138,15 @@ class Searched:
             notes += verdict.beside_its_neighbours(law)
             equals = [Printer()(Law(*vars(found.draft(each, self.some)[0]).values()).short) for each in found.equals]
             notes += [f"Fits about as well: {text}" for text in equals if not found.chosen.exact]
+        if self.settings.units:
+            from punn.fitting.dimensionless import as_a_correlation
+
+            notes += as_a_correlation(law, self.data.targets[0])
         return notes
 
     def _candidate(self, found: Scored, measure: Loss) -> Candidate:
         draft, loss = self.found.refitted(found, self.some)
-        law, some = infer(draft, self.some, loss), self.some
+        law, some = self._inferred(draft, self.some, loss), self.some
         scores = regression_scores(predictions_of(law, some), some.y, some.precisions)
         errors = self._error(law, measure), self._unseen_error(found.size, measure)
         return Candidate(found.size, Printer()(law.short), *errors, False, law, scores)
@@ -154,7 +172,7 @@ class Searched:
 
     def _widened(self, law: Law) -> Law:
         """A formula that was picked from many misses its own rows by less than it will miss others."""
-        if not self.contest or self.found.chosen.exact:
+        if not self.contest or self.found.chosen.exact or self.data.absolute_bars:
             return law
         rows, constants = self.contest.data, len(law.parameters)
         unseen = _typical(self.contest.out_of_fold(), rows, law.loss) or np.inf

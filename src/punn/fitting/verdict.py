@@ -1,16 +1,18 @@
 """What to say of a fitted formula: whether it looks like a law, why it won, and what its misses still show."""
 
 import numpy as np
+from scipy.special import chdtrc
 
 from punn.data.dataset import Dataset
 from punn.errors import counted
-from punn.fitting.inference import predictions_of, residuals_of
+from punn.fitting.inference import chi_squared, predictions_of, residuals_of
 from punn.formula.expression import input_names
 from punn.model.law import Candidate, Law
 from punn.search.criterion import READABLE
 from punn.training.noise import EXACT, robust_deviation
 
 _CLOSE = 0.1  # of the target's spread: misses under this leave R² above 0.99
+_UNLIKELY, _FAR_OFF = 0.005, 1.2  # for χ², and for the ratio of the misses to their bars
 _SURE, _STRONG = 3.5, 0.2  # for the likeness of neighbouring misses: in standard errors, and in size
 
 
@@ -71,6 +73,17 @@ def beside_its_neighbours(law: Law) -> list[str]:
     )
 
 
+def against_the_bars(law: Law, rows: Dataset) -> tuple[list[str], list[str]]:
+    """A note with χ², and a warning if the misses are far larger or smaller than the error bars say."""
+    value, dof = chi_squared(law, rows), len(rows) - sum(not each.rounded for each in law.parameters)
+    if dof < 1:
+        return [], []
+    chance, ratio = float(chdtrc(dof, value)), np.sqrt(value / dof)
+    note = f"χ² = {value:.4g} on {counted(dof, 'degree')} of freedom: {value / dof:.3g} for each, p = {chance:.2g}."
+    outcome = "The intervals trust the bars" if rows.absolute_bars else "The intervals follow the misses"
+    warning = f"The misses are {ratio:.2g} times as large as the error bars say. {outcome}."
+    return [note], [warning] * (min(chance, 1 - chance) < _UNLIKELY and not 1 / _FAR_OFF < ratio < _FAR_OFF)
+
+
 def beat_the_search(name: str, error: float, searched: float) -> str:
-    theirs = f"{searched:.3g}" if np.isfinite(searched) else "no value for some rows"
-    return f"In cross-validation {name} did as well as the search: RMSE {error:.3g} against {theirs}."
+    return f"In cross-validation {name} did as well as the search: RMSE {error:.3g} against {searched:.3g}."

@@ -1,7 +1,7 @@
 """The named curves."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -50,6 +50,7 @@ class Form:
     expression: Expr
     name: str = ""  # if it is one of the named curves
     quantities: dict[str, Expr] = field(default_factory=dict)
+    pooled: Expr | None = None  # if some parameters differ by group, the same without that
 
 
 def curve_name(text: object) -> str | None:
@@ -57,18 +58,26 @@ def curve_name(text: object) -> str | None:
     return name if name in CURVES else None
 
 
-def form_of(text: str, inputs: Sequence[str], targets: Sequence[str], categories: Collection[str] = ()) -> Form:
-    """A formula as the user wrote it, or a named curve of the one input that is a number."""
+def form_of(
+    text: str, inputs: Sequence[str], targets: Sequence[str], categories: Mapping[str, Sequence[str]] | None = None
+) -> Form:
+    """A formula as the user wrote it, or a named curve of the one input that is a number.
+
+    Without the levels of the `categories`, a parameter such as V[state] stays one.
+    """
+    from punn.formula.grouping import by_level, grouping_columns, without_groups
     from punn.formula.parsing import parse_form, parse_quantity  # listing the curves needs no kernel
 
     if not (name := curve_name(text)):
         if re.fullmatch(r"[A-Za-z]{3,}([- ][A-Za-z]{3,})*", str(text)) and not {*inputs} & {*str(text).split("-")}:
             raise unknown("named curve", text, CURVES)
         expression = parse_form(text, inputs, targets)
-        for column in (column for column in leaves("input", expression) if column in categories):
+        for column in (column for column in leaves("input", expression) if column in (categories or ())):
             raise InputError(f"{column!r} is a category, and a form can use only numbers.")
-        return Form(expression)
-    numeric = [column for column in inputs if column not in categories]
+        if categories is None or not grouping_columns(expression):
+            return Form(expression)
+        return Form(by_level(expression, categories), pooled=without_groups(expression))
+    numeric = [column for column in inputs if column not in (categories or ())]
     if len(numeric) != 1:
         raise InputError(
             f"The curve {name!r} is of one column of numbers. Say which with --input: {listed(numeric, 30)}."
@@ -85,8 +94,19 @@ def form_of(text: str, inputs: Sequence[str], targets: Sequence[str], categories
     )
 
 
-def columns_in(text: str, inputs: list[str], targets: list[str]) -> list[str]:
-    """Those that a form may use, and those that a parameter differs from only in case, for the fit to warn of."""
-    expression = form_of(text, inputs, targets).expression
-    alike = [name.lower() for name in leaves("parameter", expression)]
-    return [name for name in inputs if name in input_names(expression) or name.lower() in alike] or inputs[:1]
+def columns_in(texts: Sequence[str], inputs: list[str], targets: list[str]) -> list[str]:
+    """Those that forms may use, and those that a parameter differs from only in case, for the fit to warn of."""
+    expressions = [form_of(text, inputs, targets).expression for text in texts]
+    used, alike = (
+        [*input_names(*expressions), *groups_in(texts, inputs)],
+        [name.lower() for name in leaves("parameter", *expressions)],
+    )
+    return [name for name in inputs if name in used or name.lower() in alike] or inputs[:1]
+
+
+def groups_in(texts: Sequence[str], inputs: Sequence[str]) -> list[str]:
+    """The columns that a parameter differs by. They are categories, even if they hold numbers."""
+    from punn.formula.grouping import grouping_columns
+
+    forms = [form_of(text, inputs, ()).expression for text in texts if "[" in str(text)]
+    return [name for name in inputs if any(name in grouping_columns(each).values() for each in forms)]

@@ -13,7 +13,7 @@ MAX_LENGTH, MAX_DEPTH, MAX_PARAMETERS = 2000, 30, 50
 
 _TOKEN = re.compile(
     r"""\s*(?:(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
-    |(?P<name>[^\W\d]\w*)
+    |(?P<name>[^\W\d]\w*(?:\[[^\]]+\])?)
     |(?P<quoted>`(?:[^`]|``)+`|"(?:[^"]|"")+"|'(?:[^']|'')+')
     |(?P<symbol>\*\*|\S))""",
     re.VERBOSE,
@@ -32,7 +32,7 @@ def parse_form(text: str, inputs: Sequence[str], targets: Sequence[str] = ()) ->
     expression = _Parser(text, inputs).whole()
     parameters, used = leaves("parameter", expression), input_names(expression)
     unused = {name.lower(): name for name in inputs if name not in used}
-    for name in parameters:
+    for name in (name for name in parameters if "[" not in name):
         if name in targets and name != "y":
             raise InputError(f"The form uses the target {name!r}. Write only what it equals.")
         close = get_close_matches(name.lower(), unused, n=1, cutoff=0.75)
@@ -56,7 +56,7 @@ def parse_form(text: str, inputs: Sequence[str], targets: Sequence[str] = ()) ->
 
 def parse_quantity(text: str, parameters: Sequence[str]) -> tuple[str, Expr]:
     """A function of the parameters, such as `half_life = ln(2)/k`, and its name. Without one, the text names it."""
-    name, _, formula = str(text).rpartition("=")
+    name, formula = re.fullmatch(r"(?:([^=[]*)=)?(.*)", str(text), re.DOTALL).groups("")  # type: ignore[union-attr]
     if len(formula) > MAX_LENGTH:
         raise InputError(f"The quantity has {len(formula):,} characters, and the limit is {MAX_LENGTH:,}.")
     expression = _Parser(formula, ()).whole()

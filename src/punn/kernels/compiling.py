@@ -35,6 +35,7 @@ def kernel(function: Function) -> Function:
 _INNER: dict[str, Any] = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 # Without the runtime, a view of an array costs no reference counting.
 _INLINED: dict[str, Any] = _INNER | {"forceinline": True, "_nrt": False}
+_SHARED: dict[str, Any] = _INNER | {"_nrt": False}
 
 
 def routine(function: Function) -> Function:
@@ -44,7 +45,7 @@ def routine(function: Function) -> Function:
 
 def shared(function: Function) -> Function:
     """A routine that is too long to compile again wherever it is called."""
-    return cast(Function, numba.njit(function, fastmath=_FAST, **_INLINED | {"forceinline": False}))
+    return cast(Function, numba.njit(function, fastmath=_FAST, **_SHARED))
 
 
 @numba.njit(**_INNER)

@@ -15,7 +15,7 @@ TAN, ASIN, ACOS, ATAN, SINH, COSH, ERF = range(14, 21)
 
 @shared
 def apply(operation: int, out: Array, a: Array) -> None:
-    if operation == EXP or operation == LOGISTIC:
+    if operation == EXP or operation == LOGISTIC:  # noqa: SIM109 (a tuple compiles slowly)
         sign = 1.0 if operation == EXP else -1.0
         for r in range(out.size):
             out[r] = exp(sign * a[r])

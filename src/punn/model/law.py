@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from punn.formula.calculus import derivative
@@ -101,6 +101,22 @@ class Candidate:
 
 
 @dataclass(frozen=True)
+class RivalForm:
+    """One of several forms that were compared. If it holds a smaller one, `f` and `p` test it `against` that."""
+
+    form: str
+    parameters: int
+    chosen: bool
+    rss: float | None
+    aicc: float | None
+    bic: float | None
+    weight: float | None  # Akaike's
+    against: str = ""
+    f: float | None = None
+    p: float | None = None
+
+
+@dataclass(frozen=True)
 class Law(Draft):
     digits: int = 4  # enough for the short formula to fit as well as the full one
     loss: Loss = SQUARED
@@ -113,6 +129,13 @@ class Law(Draft):
     as_written: bool = False  # it is a form, and is shown in the shape that it was given
     curve: str = ""  # its name, if it is a named curve
     derived: tuple[Parameter, ...] = ()  # functions of the parameters, each with its formula as its role
+    forms: tuple[RivalForm, ...] = ()
+    target_range: tuple[float | None, float | None] = (None, None)
+
+    @property
+    def alternatives(self) -> list[dict[str, Any]]:
+        """What it was chosen from: rival forms, or formulas of other sizes."""
+        return [*map(asdict, self.forms), *(each.facts for each in self.candidates)]
 
     @property
     def short(self) -> Expr:

@@ -24,13 +24,13 @@ def require_columns(model: Model, names: Collection[str]) -> None:
             raise InputError(f"The model needs a column that is missing. {unknown('column', name, names)}")
 
 
-def matched(model: Model, frame: pd.DataFrame) -> tuple[Array, list[str]]:
+def matched(model: Model, frame: pd.DataFrame, unused_too: bool = False) -> tuple[Array, list[str]]:
     """The columns that the model uses, found by name. A level that it never saw becomes NaN, with a notice."""
     by_name = {str(name): cells for name, cells in frame.items()}
     require_columns(model, by_name)
     X, notices = np.zeros((len(frame), len(model.columns)), order="F"), []
     for place, column in enumerate(model.columns):
-        if column.name not in model.used:
+        if column.name not in (by_name if unused_too else model.used):
             continue
         if not column.levels:
             X[:, place] = _numbers(column, by_name[column.name])
@@ -110,9 +110,17 @@ def _culprits(model: Model, row: Array) -> str:
 
 
 def intervals(
-    model: Model, X: Array, outputs: Array, level: float = 0.95, weights: Array | None = None, error_bars: bool = False
+    model: Model,
+    X: Array,
+    outputs: Array,
+    level: float = 0.95,
+    weights: Array | None = None,
+    error_bars: bool = False,
+    kind: str = "measurement",
 ) -> tuple[Array, Array]:
-    """Bounds for new measurements, of these weights or a typical one: their noise and the parameters' uncertainty."""
+    """Bounds for the "curve", from the parameters' uncertainty. For a "measurement" they add its noise."""
+    if kind not in ("measurement", "curve"):
+        raise unknown("kind of interval", kind, ("measurement", "curve"))
     if model.network or model.classes:
         raise InputError("Only a regression formula has prediction intervals.")
     if not 0 < level < 1:
@@ -125,10 +133,12 @@ def intervals(
             precisions = law.typical_weight if weights is None else weights
             if error_bars and relative:  # a bar σ on y is σ / y on ln y
                 precisions = precisions * centre**2
-            scatter = law.scatter * np.sqrt(law.typical_weight / precisions)
+            scatter = law.scatter * np.sqrt(law.typical_weight / precisions) * (kind == "measurement")
             doubts = np.transpose(law.covariance_root) @ (jacobian / centre if relative else jacobian)
             doubt = np.hypot.reduce(doubts, axis=0, initial=0.0)
             half = np.hypot(stdtrit(noise_dof, (1 + level) / 2) * scatter, stdtrit(law.dof, (1 + level) / 2) * doubt)
             ends = (centre * np.exp(-half), centre * np.exp(half)) if relative else (centre - half, centre + half)
         low[:, k], high[:, k] = np.minimum(*ends), np.maximum(*ends)
+        if law.target_range != (None, None):
+            low[:, k], high[:, k] = low[:, k].clip(*law.target_range), high[:, k].clip(*law.target_range)
     return low, high

@@ -9,10 +9,11 @@ import pandas as pd
 from punn.data.dataset import RowNames
 from punn.data.tables.table import Table
 from punn.data.tables.writing import with_decimal_points
-from punn.errors import InputError
+from punn.errors import InputError, unknown
 from punn.kernels.threads import thread_count
 from punn.model.model import Model
 from punn.model.predicting import checked_outputs, intervals, matched, require_columns
+from punn.model.solving import place_to_solve, solve
 
 
 def with_predictions(model: Model, table: Table, interval: bool) -> tuple[pd.DataFrame, list[str]]:
@@ -31,19 +32,37 @@ def with_predictions(model: Model, table: Table, interval: bool) -> tuple[pd.Dat
     for k, target in enumerate(() if model.classes else model.targets):
         added[f"{target}_predicted"] = outputs[:, k]
         added |= {f"{target}_{side}": ends[:, k] for side, ends in zip(("low", "high"), bounds, strict=False)}
+    return _beside(table, frame.index, added), [*table.notices, *notices, *doubts]
+
+
+def with_solutions(model: Model, table: Table, name: str) -> tuple[pd.DataFrame, list[str]]:
+    """The table with the value of the input `name` that gives each row's target. And the notices."""
+    place_to_solve(model, name)
+    if (target := model.targets[0]) not in table.places:
+        raise InputError(f"Solving for {name!r} needs the readings. {unknown('column', target, table.places)}")
+    frame = inputs_for(model, table, unknown_input=name)
+    X, notices = matched(model, frame.assign(**{name: 0.0}))
+    found = solve(model, X, table[target].numbers(words_are_gaps=True).to_numpy(float), name)
+    added = {f"{name}_{suffix}": each for suffix, each in zip(("solved", "low", "high", "remark"), found, strict=True)}
+    for remark in filter(None, dict.fromkeys(found.remark.tolist())):
+        notices.append(f"{remark.capitalize()}: {RowNames.of(frame)((found.remark == remark).nonzero()[0])}.")
+    return _beside(table, frame.index, added), [*table.notices, *notices]
+
+
+def _beside(table: Table, rows: pd.Index, added: dict[str, Any]) -> pd.DataFrame:
     result = with_decimal_points(table.cells) if table.notation.decimal == "," else table.cells.copy(deep=False)
     for name, values in added.items():
         while name in result.columns:
             name += "_new"
-        result[name] = pd.Series(values, frame.index)
-    return result, [*table.notices, *notices, *doubts]
+        result[name] = pd.Series(values, rows)
+    return result
 
 
-def inputs_for(model: Model, table: Table) -> pd.DataFrame:
+def inputs_for(model: Model, table: Table, unknown_input: str | None = None) -> pd.DataFrame:
     """The columns that the model uses, each read as the model says, whatever its other rows hold."""
-    require_columns(model, table.places)
+    require_columns(model, [*table.places, *filter(None, [unknown_input])])
     frame = table.frame([])
-    for column in (column for column in model.columns if column.name in model.used):
+    for column in (column for column in model.columns if column.name in model.used and column.name != unknown_input):
         cells = table[column.name]
         if column.levels:
             frame[column.name] = cells.levels()

@@ -59,7 +59,7 @@ def _clipped(label: str) -> str:
 
 def picture(draw: Callable[[Axes], object], png: Path | None = None) -> str:
     """What `draw` puts on new axes, as an SVG in a data URL. It is also saved to `png`."""
-    canvas, buffer = Figure(figsize=(4.4, 3.2), layout="tight"), io.BytesIO()
+    canvas, buffer = Figure(figsize=(4.4, 3.4), layout="constrained"), io.BytesIO()
     draw(canvas.add_subplot())
     canvas.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
     if png:

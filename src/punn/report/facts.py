@@ -79,6 +79,15 @@ def candidate_rows(law: Law) -> Rows:
     ]
 
 
+def form_rows(law: Law) -> Rows:
+    rows: Rows = [["", "form", "parameters", "RSS", "AICc", "BIC", "weight", "F test"]]
+    for each in law.forms:
+        test = f"F = {figure(each.f, 3)}, p = {figure(each.p, 2)} against {each.against}" if each.against else ""
+        figures = figure(each.rss, 6), figure(each.aicc, 5), figure(each.bic, 5), f"{each.weight or 0:.1%}"
+        rows.append(["→" * each.chosen, each.form, each.parameters, *figures, test])
+    return rows
+
+
 def confusion_rows(model: Model) -> tuple[str, Rows]:
     scores = model.flat_scores
     held = "held_out_confusion_matrix" in scores

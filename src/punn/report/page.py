@@ -15,6 +15,7 @@ from punn.formula.printing import ATOM, POWER, PRODUCT, Piece, Printer, PythonPr
 from punn.model.model import Model
 from punn.report import facts
 from punn.report.drawing import picture, rendered
+from punn.report.fit_figure import lone_input
 from punn.report.plots import plot
 
 _MOST_EFFECTS = 12
@@ -28,6 +29,9 @@ class _HtmlPrinter(Printer):
     def piece(self, expression: Expr) -> Piece:
         text, binding = super().piece(expression)
         return "−" + text[1:] if text.startswith("-") else text, binding
+
+    def bracket(self, text: str) -> str:
+        return f'<span class="whole">({text})</span>'
 
     def number(self, value: float) -> Piece:
         digits, _, power = super().number(value)[0].partition("e")
@@ -45,7 +49,7 @@ class _HtmlPrinter(Printer):
     def call(self, function: str, *arguments: Expr) -> str:
         inside = ", ".join(map(self, arguments))
         special = {"sqrt": f"√({inside})" if arguments[0].args else f"√{inside}", "abs": f"|{inside}|"}
-        return special.get(function, f"{spelling(function, 'html')}({inside})")
+        return special.get(function, f'<span class="whole">{spelling(function, "html")}({inside})</span>')
 
     def fraction(self, above: list[Expr], below: list[Expr]) -> str:
         if not below:
@@ -75,6 +79,11 @@ def page(model: Model, rows: Dataset, source: str = "") -> str:
             if model.classes
             else {"predicted": "Predicted against measured", "residuals": "Residuals"}
         )
+        if lone_input(model) is not None:
+            kinds = {
+                "fit": "The measurements, the curve with its 95% band, and the misses",
+                "predicted": kinds["predicted"],
+            }
         searched = law is not None and len(law.candidates) > 1
         sections.append(
             {
@@ -83,8 +92,13 @@ def page(model: Model, rows: Dataset, source: str = "") -> str:
                 "fit": [(title, drawn(kind, output=k)) for kind, title in kinds.items()],
                 "template": law and Markup(typeset(law.expression)),
                 "parameters": law and facts.parameter_rows(law),
-                "effects": [(name, drawn("effect", output=k, column=name)) for name in model.used[:_MOST_EFFECTS]],
+                "effects": [
+                    (name, drawn("effect", output=k, column=name))
+                    for name in model.used[:_MOST_EFFECTS]
+                    if "fit" not in kinds
+                ],
                 "candidates": law and searched and facts.candidate_rows(law),
+                "forms": law and law.forms and facts.form_rows(law),
                 "search": [("Size against error", drawn("sizes", output=k))] if searched else [],
             }
         )

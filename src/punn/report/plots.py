@@ -16,8 +16,7 @@ from punn.model.model import Model
 from punn.model.predicting import intervals
 from punn.report import facts
 from punn.report.drawing import BLUE, GREY, INK, ORANGE, finish, legend, scale_for
-
-_MOST_POINTS = 1500
+from punn.report.fit_figure import MOST_POINTS, fit
 
 
 def _is_relative(model: Model, output: int) -> bool:
@@ -156,7 +155,7 @@ def confusion(ax: Axes, model: Model, output: int = 0) -> Axes:
 
 
 PLOTS: dict[str, Callable[..., Axes]] = {
-    each.__name__: each for each in (predicted, residuals, effect, sizes, learning, confusion)
+    each.__name__: each for each in (fit, predicted, residuals, effect, sizes, learning, confusion)
 }
 _NEED_NO_ROWS = ("sizes", "learning", "confusion")
 
@@ -173,4 +172,4 @@ def plot(kind: str, model: Model, rows: Dataset | None, ax: Axes | None = None, 
             return PLOTS[kind](ax, model, **options)
         if rows is None:
             raise InputError("This plot needs X and y.")
-        return PLOTS[kind](ax, model, rows.take(some_rows(len(rows), _MOST_POINTS)), **options)
+        return PLOTS[kind](ax, model, rows.take(some_rows(len(rows), MOST_POINTS)), **options)

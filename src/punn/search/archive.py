@@ -55,12 +55,14 @@ class Archive:
         defined = set[Scored]()
         while unchecked := [each for each in self.front().values() if each not in defined]:
             finite = np.isfinite(outputs(rows, [each.wiring for each in unchecked])).all(axis=1)
-            defined.update(compress(unchecked, finite))
+            defined.update(compress(unchecked, np.ravel(finite)))
             self._entries = [each for each in self._entries if each in defined or each not in unchecked]
 
     def as_good_as(self, chosen: Scored, within: float) -> list[Scored]:
         """Of each other shape the one that fits best by AIC, if it is so near and has at most one constant more."""
-        near = [each for each in self._entries if each.aic < chosen.aic + within and each.constants <= chosen.constants + 1]
+        near = [
+            each for each in self._entries if each.aic < chosen.aic + within and each.constants <= chosen.constants + 1
+        ]
         near.sort(key=lambda each: (not each.rounded, each.aic + each.length))
         shapes = {(each.shape, each.size): each for each in reversed(near)}
         shapes.pop((chosen.shape, chosen.size), None)

@@ -49,6 +49,13 @@ def _dimensions(name: str, unit: str) -> dict[str, float]:
     return dict(zero.dimensionality)
 
 
+def dimension_vectors(units: Mapping[str, str]) -> dict[str, Array]:
+    """Each column's powers of the base dimensions."""
+    each = {name: _dimensions(name, unit) for name, unit in units.items()}
+    bases = sorted({base for dimensions in each.values() for base in dimensions}) or [""]
+    return {name: np.array([own.get(base, 0.0) for base in bases], float) for name, own in each.items()}
+
+
 class Dimensions:
     """Each output term must have the target's dimensions, and each term of a hidden sum must have none."""
 
@@ -58,18 +65,15 @@ class Dimensions:
             raise InputError(
                 f"Give a unit for every numeric column ('1' for a pure number). Missing: {listed(missing)}."
             )
-        each = {name: _dimensions(name, unit) for name, unit in units.items()}
-        bases = sorted({base for dimensions in each.values() for base in dimensions}) or [""]
-
-        def vector(name: str) -> Array:
-            return np.array([each.get(name, {}).get(base, 0.0) for base in bases], float)
-
-        self.target, self.matrix = vector(target), np.zeros((len(bases), len(features) + MAX_SUMS + 1))
-        self.forbidden = np.zeros(self.matrix.shape[1], bool)  # functions of quantities that have dimensions
+        vectors = dimension_vectors(units)
+        self.target, self.matrix = vectors[target], np.zeros((len(vectors[target]), len(features) + MAX_SUMS + 1))
+        self.forbidden = np.zeros(self.matrix.shape[1], bool)  # a switch or a level, if it has dimensions
         for f, item in enumerate(features.items):
-            vectors = [vector(name) for name in input_names(item.expression)]
-            self.matrix[:, f] = vectors[0] * (item.kind == "input")
-            self.forbidden[f] = item.kind != "input" and np.any(vectors)
+            vector = vectors.get(input_names(item.expression)[0], 0 * self.target)
+            self.matrix[:, f], self.forbidden[f] = (
+                vector * (item.kind == "input"),
+                item.kind != "input" and vector.any(),
+            )
         if not np.allclose(self.matrix @ np.linalg.lstsq(self.matrix, self.target)[0], self.target):
             raise InputError(
                 f"No product of the inputs has the units of {target!r}. If the law needs a constant with units, "

@@ -1,7 +1,7 @@
 """One target's search: from rows to the best formula of each size, and the shortest of them all."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 
 import numpy as np
@@ -32,6 +32,7 @@ from punn.search.kinds import KINDS
 from punn.search.parent import opened
 from punn.search.sample import Sample
 from punn.search.search import MAX_TERMS, Search
+from punn.search.shapes import Shape
 from punn.search.simplifying import Simplifier
 from punn.search.tidying import with_squares_completed
 from punn.search.translating import translate
@@ -42,10 +43,7 @@ from punn.training.watch import Watch
 
 _SEARCH_ROWS, _ROUNDING_ROWS, _FEATURE_ROWS = 3072, 100_000, 20_000
 _FLAT = 1e-4  # a target that varies by less than this share of its size is counted from its mean
-_AS_GOOD, _MOST_EQUALS = (
-    6.0,
-    3,
-)  # within this of the best by AIC, the odds against a formula are under 20 to 1
+_AS_GOOD, _MOST_EQUALS = (6.0, 3)  # within this of the best by AIC, the odds against a formula are under 20 to 1
 
 
 @dataclass(frozen=True)
@@ -59,6 +57,8 @@ class Scope:
     units: Mapping[str, str] | None = None
     effort: float = 1.0
     threads: int = 1
+    monotone: Mapping[str, int] = field(default_factory=dict)
+    ends: tuple[float, float] = (-np.inf, np.inf)  # of the target
 
 
 @dataclass(frozen=True)
@@ -72,6 +72,7 @@ class Discovery:
     offset: float
     noise: NoiseChoice
     fitter: BatchFitter
+    shape: Shape | None
 
     def predictions(self, found: Sequence[Scored], rows: Dataset) -> Array:
         """Shape (formulas, rows)."""
@@ -84,7 +85,7 @@ class Discovery:
     def refitted(self, found: Scored, rows: Dataset) -> tuple[Draft, Loss]:
         """With its constants fitted to these rows. The priors go if the data hold the fit without them."""
         fitter, loss = self.fitter, found.noise.loss
-        used = features_used(found.wiring) | (fitter.dimensions is not None)
+        used = features_used(found.wiring) | (fitter.dimensions is not None or self.shape is not None)
         used = self.features.kin[used].any(axis=0) | self.features.kin[0]
         features = self.features.only(used)
         sample = self._sample(rows, features)
@@ -102,6 +103,8 @@ class Discovery:
             moves, sizes = np.abs(plain.table - wiring.table), np.abs(wiring.table[:, -1])
             if moves[:, :-1].max() < EXPONENT_PRIOR / 10 and (moves[:, -1] < sizes / 2 + 1e-9).all():
                 wiring = plain
+        if self.shape:
+            wiring = self.shape.obeying(wiring) or found.wiring
         return self._written(wiring, loss, features, sample)
 
     def _sample(self, rows: Dataset, features: Features) -> Sample:
@@ -135,7 +138,11 @@ def discover(
     some = settings.take(order[: round(_SEARCH_ROWS * max(1, scope.effort))])
     points = probe_points(some.X, data.columns, rng)
     probes = Sample.of(Dataset.of_arrays(points, np.ones((len(points), 1))), features, scale)
-    judge = Judge(features, Sample.of(some, features, scale, independence(some)), probes, noise.in_units_of(scale))
+    ends, shape = [(end - offset) / scale for end in scope.ends], None
+    if scope.monotone or np.isfinite(ends).any():
+        shape = Shape.of(some, features, scope.monotone, ends, rng)
+    sample = Sample.of(some, features, scale, independence(some))
+    judge = Judge(features, sample, probes, noise.in_units_of(scale), shape)
     search = Search(judge, fitter, rng, () if scope.n_units or scope.trainer else scope.kinds)
     search.begin()
     if not search.archive:
@@ -148,7 +155,9 @@ def discover(
     search.archive.keep_defined_on(Sample.of(everywhere, features, scale))
     chosen = _chosen(search, scope.n_units)
     with watch.stoppable():
-        if len(settings) > len(some) and not is_line(chosen.wiring):  # more rows may show an exponent is not round
+        if (
+            len(settings) > len(some) and not shape and not is_line(chosen.wiring)
+        ):  # more rows may show an exponent is not round
             simplifier = Simplifier(features, fitter, Sample.of(settings.take(order), features, scale))
             chosen = replace(
                 chosen, wiring=simplifier.simplify([opened(chosen.wiring, features)], chosen.noise.loss)[0].wiring
@@ -159,7 +168,7 @@ def discover(
     counts, losses = np.transpose([(1, search.sample.target.var()), *search.history]).tolist()
     history = [(int(count), loss * scale * scale) for count, loss in zip(counts, accumulate(losses, min), strict=True)]
     equals = search.archive.as_good_as(chosen, _AS_GOOD)[:_MOST_EQUALS]
-    return Discovery(front, chosen, equals, history, features, scale, offset, search.choice, fitter)
+    return Discovery(front, chosen, equals, history, features, scale, offset, search.choice, fitter, shape)
 
 
 def _offset(target: Array) -> float:

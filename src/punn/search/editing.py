@@ -46,7 +46,7 @@ def factors(wiring: Wiring) -> Array:
 
 
 def features_used(wiring: Wiring) -> Array:
-    return factors(wiring)[:, : wiring.features].any(axis=0)
+    return np.logical_or.reduce(factors(wiring)[:, : wiring.features])
 
 
 def anchors(wiring: Wiring) -> Array:
@@ -163,6 +163,17 @@ def with_twin(wiring: Wiring, term: int) -> tuple[Wiring, Array, Array] | None:
     return result, inner + len(inner), np.arange(len(inner))
 
 
+def with_exponents_rounded(wiring: Wiring, signed: Array, within: float = 0.25) -> Wiring | None:
+    """With the fitted exponents that are so near a whole number or a half fixed there."""
+    result = wiring.copy()
+    exponents, nearest = result.table[:, :-1], np.rint(2 * wiring.table[:, :-1]) / 2
+    near = wiring.free[:, :-1] & (np.abs(exponents - nearest) <= within)
+    exponents[near], result.free[:, :-1][near] = nearest[near], False
+    has_sign = np.concatenate([signed, [takes_sign(kind, 1.0) for kind in wiring.kinds.tolist()]])
+    result.odd[near] = (has_sign & (nearest % 2 == 1))[near]
+    return tidied(result) if near.any() else None
+
+
 def with_simple_exponents(wiring: Wiring) -> Wiring | None:
     """With only its coefficients to fit, if its fitted exponents start from whole numbers and halves."""
     if (wiring.table[:, :-1][wiring.free[:, :-1]] % 0.5).any():
@@ -222,7 +233,7 @@ def tidied(wiring: Wiring) -> Wiring | None:
     while True:
         _forget_missing_sums(wiring)
         present = factors(wiring) | wiring.free[:, :-1]
-        varies, keep = present.any(axis=1), np.ones(len(wiring.owner), bool)
+        varies, keep = np.logical_or.reduce(present, axis=1), np.ones(len(wiring.owner), bool)
         for owner in dict.fromkeys(wiring.owner.tolist()):
             own, kind = wiring.owner == owner, None if owner == OUTPUT else wiring.kinds[owner]
             constants = (own & ~varies).nonzero()[0]

@@ -44,7 +44,7 @@ _SHARES = {
 _ALIKE = ((TANH, ERF, ATAN, SIN, ASIN, SINH, TAN), (LOGISTIC, HINGE, EXP, TANH), (COS, COSH), (SIN, COS))
 _ROOTS = (-1.0, -1.0, -1.0, -0.5, 0.5, 0.5, -2.0, 2.0, 1.0)  # powers of a new sum, the common ones more often
 _NEW_FUNCTIONS, _ARGUMENTS, _WAVES, _ORIGINS = 24, 8, 8, 4  # for each input, up to four of them
-_TWINS = 6
+_TWINS, _BENDS, _POWERS = 6, 10, 4
 
 Factor = tuple[int, list[Term], float]  # a kind, its sum's terms, and its power
 
@@ -92,6 +92,45 @@ def add_function(parent: Parent) -> Iterator[Wiring]:
     yield from _waves(parent, arguments)
 
 
+def bend_factor(parent: Parent) -> Iterator[Wiring]:
+    """Put a term's product, or one of its factors, through a function that starts out nearly straight."""
+    wiring, random, count = parent.wiring, parent.random, parent.count
+    choices = []
+    for term in (~anchors(wiring)).nonzero()[0]:
+        own = factors(wiring)[term].nonzero()[0]
+        choices += [(term, own[k : k + 1], wiring.table[term, f]) for k, f in enumerate(own) if f < count]
+        choices += [(term, own[k : k + 1], 1.0) for k, f in enumerate(own) if wiring.table[term, f] != 1]
+        choices += [(term, own, 1.0)] * (len(own) > 1)
+    for term, inside, power in random.sample(choices, min(len(choices), _BENDS)):
+        inner, child = Term.constant(wiring, 1.0), wiring.copy()
+        inner.values[inside], inner.odd[inside] = wiring.table[term, inside] / (power or 1.0), wiring.odd[term, inside]
+        inner.odd[inside] |= (power != 1) & parent.features.signed.take(inside, mode="clip")
+        child.table[term, inside], child.free[term, inside], child.odd[term, inside] = 0.0, False, False
+        values = parent.values(inner)
+        for kind in (SIN, random.choice((TANH, ATAN, ASIN, SINH, TAN)), LOG) if np.isfinite(values).all() else ():
+            slope = random.uniform(0.4, 2.0 if kind == SIN else 0.95) / (np.abs(values).max() or 1.0)
+            bent, terms = child.copy(), [inner.times(slope), *[Term.constant(wiring, 1.0)] * (kind == LOG)]
+            bent.table[term, -1] /= slope**power
+            yield with_factor(bent, kind, terms, np.array([term]), power, fitted=power % 0.5 != 0)[0]
+
+
+def raise_to_input(parent: Parent) -> Iterator[Wiring]:
+    """Let one input's exponent depend on another, as in x^y: a factor exp(y·log(x)), or with x counted from a start."""
+    random, wiring, features = parent.random, parent.wiring, parent.features
+    pairs = [(a, b) for a in parent.axes for b in parent.axes if not features.signed[features.source[a]]]
+    for base, exponent in random.sample(pairs, min(len(pairs), _POWERS)) if parent.spare_sums > 1 else ():
+        child, shifted = wiring.copy(), random.random() < 0.5
+        for array in (child.table, child.free, child.odd):
+            array[np.ix_(parent.outputs, (features.kin[base] | features.kin[exponent]).nonzero()[0])] = 0
+        child, terms = with_factor(child, EXP, [parent.linear_in(features.source[exponent], 0.3)], parent.outputs)
+        inner = [
+            parent.linear_in(features.source[base], 0.3 if shifted else 1.0),
+            *[Term.constant(wiring, 1.0)] * shifted,
+        ]
+        if tidy := tidied(with_factor(child, LOG, inner, terms)[0]):
+            yield tidy
+
+
 def wrap_sum(parent: Parent) -> Iterator[Wiring]:
     """Put the whole output through a function, starting where that is nearly straight."""
     wiring, random, output = parent.tight, parent.random, parent.output
@@ -125,7 +164,7 @@ def free_origin(parent: Parent) -> Iterator[Wiring]:
     present = factors(wiring)
     for axis in parent.axes:
         family = features.kin[axis].nonzero()[0]
-        users = (present[:, family].any(axis=1)).nonzero()[0]
+        users = np.flatnonzero(present[:, family].any(axis=1))
         values = parent.values(parent.linear_in(axis))
         for attempt in range(_ORIGINS if len(users) else 0):
             chosen = users if attempt % 2 else np.array([random.choice(users)])
@@ -275,7 +314,7 @@ def _started(parent: Parent, kind: int, argument: Argument) -> Factor:
         centre = (values.min() + values.max()) / 2 if random.random() < 0.5 else 0.0
         slope = random.uniform(0.5, 0.98) / np.abs(values - centre).max()
     elif kind == SIN:
-        slope, root = exp(random.uniform(0, 2.8)) / np.ptp(values), random.choice((1.0, 1.0, 1.0, 2.0))
+        slope, root = exp(random.uniform(0, 2.8)) / np.ptp(values), random.choice((1.0, 1.0, 1.0, 1.0, 2.0, -1.0))
     elif kind == COSH:
         root = random.choice((1.0, -1.0, -2.0))
     elif kind != HINGE and values.min() >= 0 and random.random() < 0.25:

@@ -35,9 +35,8 @@ class Powers(NamedTuple):
     @classmethod
     @np.errstate(all="ignore")
     def of(cls, choices: list[tuple[int, float, bool]], logs: Array, signs: Array) -> "Powers":
-        factors, exponents, odd = (
-            np.array([each[k] for each in choices], kind) for k, kind in enumerate((int, float, bool))
-        )
+        table = np.reshape(choices, (-1, 3))
+        factors, exponents, odd = table[:, 0].astype(int), table[:, 1], table[:, 2].astype(bool)
         return cls(
             factors,
             exponents,
@@ -56,7 +55,7 @@ class Hints:
         for f, signed in enumerate(features.signed):
             powers: tuple[float, ...] = (1, -1) if features.indicator[f] else (1, 2, 3, 0.5, -1, -2)
             if features.vanishes[f]:
-                powers = (1, 2, 3) if features.centred[f] else (1, 2, 3, -1, 0) if signed else (1, 2, 3, 0.5)
+                powers = (1, 2, 3) if features.centred[f] else (1, 2, 3, -1, -2, 0) if signed else (1, 2, 3, 0.5)
             choices += [(f, v, signed and (v == 0 or v % 2 == 1)) for v in powers]
         self.powers = Powers.of(choices, sample.logs.T, sample.signs.T)
 

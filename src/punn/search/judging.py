@@ -1,7 +1,7 @@
 """A simplified fit's place in the archive: its noise, its length, and how it behaves between the rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +15,7 @@ from punn.search.batches import outputs
 from punn.search.criterion import POLE
 from punn.search.features import Features
 from punn.search.sample import Sample
+from punn.search.shapes import Shape
 from punn.search.simplifying import Simplified
 from punn.training.losses import Error
 from punn.training.noise import EXACT, Noise, NoiseChoice
@@ -37,6 +38,7 @@ class Judge:
     sample: Sample
     probes: Sample
     choice: NoiseChoice
+    shape: Shape | None = None
 
     def noises(self, wirings: Sequence[Wiring], error: Error) -> list[Noise]:
         return self.choice.judge(error, outputs(self.sample, wirings), self.sample.target, self.sample.precisions[:, 0])
@@ -44,6 +46,8 @@ class Judge:
     @np.errstate(all="ignore")
     def __call__(self, fitted: Sequence[Simplified], error: Error) -> list[Scored]:
         fitted, sample = [each for each in fitted if np.isfinite(each.length)], self.sample
+        if shape := self.shape:
+            fitted = [replace(each, wiring=wiring) for each in fitted if (wiring := shape.obeying(each.wiring))]
         if not fitted:
             return []
         wirings, results = [each.wiring for each in fitted], []
@@ -51,10 +55,16 @@ class Judge:
         for each, noise, box, rows in zip(fitted, self.noises(wirings, error), probed, seen, strict=True):
             length = noise.deviance * sample.evidence / len(sample) + each.price
             length += POLE * (sample.evidence + 30) * self._has_pole(each.wiring, box)
-            exact = noise.scale < 100 * EXACT * (1.0 if error == "relative" else sample.spread)
+            exact = noise.scale < 100 * EXACT * (1.0 if error == "relative" else self._finest)
             if not self._overflows(each.wiring, rows):
                 results.append(Scored(each.wiring, noise, length, exact))
         return results
+
+    @cached_property
+    def _finest(self) -> float:
+        """What a miss must be small beside. In a target that spans decades, the largest rows can hide a term."""
+        typical = float(np.median(np.abs(self.sample.target)))
+        return min(self.sample.spread, 100 * typical) if "relative" in self.choice.errors else self.sample.spread
 
     def _overflows(self, wiring: Wiring, values: Array) -> bool:
         """Whether a factor gets so large that only logarithms can multiply it out."""

@@ -15,7 +15,7 @@ from punn.networks.deep import UNUSED, Wiring
 from punn.search import function_moves, seeds, term_moves
 from punn.search.archive import Archive, Scored
 from punn.search.batches import BatchFitter, outputs
-from punn.search.editing import is_deep, product_count, size, with_simple_exponents
+from punn.search.editing import is_deep, product_count, size, with_exponents_rounded, with_simple_exponents
 from punn.search.hints import Hints
 from punn.search.judging import Judge
 from punn.search.parent import Parent, opened
@@ -36,6 +36,8 @@ _CHANGES: tuple[Move, ...] = (function_moves.swap_function, function_moves.share
 _DEEPENINGS: tuple[Move, ...] = (
     function_moves.add_ratio_or_root,
     function_moves.add_function,
+    function_moves.bend_factor,
+    function_moves.raise_to_input,
     function_moves.wrap_sum,
     function_moves.twin_term,
     function_moves.free_origin,
@@ -82,12 +84,9 @@ class Search:
 
     @property
     def solved(self) -> bool:
-        """A long polynomial can meet a smooth curve to the last digit, and yet not be its law."""
-        return self.best.exact and self.best.rounded and not self._is_series
-
-    @property
-    def _is_series(self) -> bool:
-        return self.best.size > _PLAIN_TERMS and len(self.features.axes) < 3
+        """A long formula can meet a smooth curve to nearly the last digit, and yet not be its law."""
+        best, few_inputs = self.best, len(self.features.axes) < 3
+        return best.exact and best.rounded and best.size <= (_PLAIN_TERMS / 2 if few_inputs else MAX_TERMS)
 
     def begin(self) -> None:
         """The constant, the straight line and the single power law, under each loss that may suit."""
@@ -170,11 +169,15 @@ class Search:
         """Sweeps without progress before giving up: more with more rows, and few if it already looks like a law."""
         if self.best.size == 1 and self.best.rounded and product_count(self.best.wiring):
             return 1
-        lawlike = self.best.rounded and self.best.size <= _PLAIN_TERMS / 2
+        if self.best.exact and self.best.rounded:
+            return 1 + 3 * (self.best.size > _PLAIN_TERMS)
+        lawlike = self.best.rounded and self.best.size <= _PLAIN_TERMS / 2 and self.best.noise.loss.tails == "squared"
         return min(1.0, self.sample.evidence / _AMPLE_ROWS) * (2 if lawlike else 6)
 
     def _sweep(self, style: _Style, most_terms: int, budget: float) -> None:
         most_terms = min(most_terms, self.best.size - 1) if self.best.exact and self.best.rounded else most_terms
+        if style.simple:
+            self._sketch()
         level, reach = 1, 2 * (style.deep and self.sample.evidence >= _AMPLE_ROWS / 3)
         while level <= min(self.best.size + reach * (not self.best.rounded or self.best.size == 1), most_terms):
             if self.solved or self.fitter.work > budget or (style.simple and level > _SIMPLE_TERMS):
@@ -186,6 +189,15 @@ class Search:
         leaders = [each for size, each in self.archive.front().items() if 1 < size <= self.best.size][-2:]
         smaller = [child for each in leaders for child in term_moves.drop_term(opened(each.wiring, self.features))]
         self._admit(self._finalists(smaller, self.best.noise.loss), self.best.noise.loss)
+
+    def _sketch(self) -> None:
+        """The leaders with simple exponents, and each without a term. They fit worse, but may be nearer the law."""
+        loss, leaders = self.best.noise.loss, self.archive.front(lambda each: not each.rounded).values()
+        sketches = [each for leader in leaders if (each := with_exponents_rounded(leader.wiring, self.features.signed))]
+        smaller = [child for each in sketches for child in term_moves.drop_term(each)]
+        self._admit(
+            [*(each for each in sketches if size(each) <= _SIMPLE_TERMS), *self._finalists(smaller, loss)], loss
+        )
 
     @np.errstate(all="ignore")
     def _expand(self, parents: Sequence[Scored], most_terms: int, style: _Style) -> None:

@@ -12,12 +12,22 @@ from punn.kernels.functions import COS, EXP, LOG, SIN
 from punn.networks.deep import Wiring
 from punn.search.batches import BatchFitter, Fits
 from punn.search.criterion import ODD_SIGN, Criterion
-from punn.search.editing import MAX_SUMS, anchors, constant_of, factors, is_line, tidied, without_terms
+from punn.search.editing import (
+    MAX_SUMS,
+    anchors,
+    constant_of,
+    factors,
+    is_line,
+    tidied,
+    with_exponents_rounded,
+    without_terms,
+)
 from punn.search.features import Features
 from punn.search.sample import Sample
 from punn.training.losses import Loss
 
 _WEAK, _NEGLIGIBLE = 60.0, 4.0  # t² of a coefficient, for its term to be tried without: alone, and all at once
+_AS_GOOD_AS_ROUND = 1e-3  # for an exponent; in a nearly exact fit the covariance is too ill to tell
 _DWARFING = 20.0  # a coefficient beside which an anchor may not be needed
 
 
@@ -88,9 +98,11 @@ class Simplifier:
 
     def _simpler(self, fitted: Simplified) -> Iterator[Wiring | None]:
         yield from self._rounded(fitted)
+        yield with_exponents_rounded(fitted.wiring, self.features.signed, _AS_GOOD_AS_ROUND)
         yield from self._thinned(fitted)
         yield from self._natural_signs(fitted.wiring)
         yield from self._from_zero(fitted.wiring)
+        yield from self._without_flat_factors(fitted.wiring)
         yield from _without_phases(fitted.wiring)
 
     def _rounded(self, fitted: Simplified) -> Iterator[Wiring | None]:
@@ -126,7 +138,7 @@ class Simplifier:
         weakest = [terms[k] for k in np.argsort(strength, kind="stable")[:2] if not strength[k] >= _WEAK]
         huge = wiring.owner[(wiring.owner != OUTPUT) & (np.abs(wiring.table[:, -1]) > _DWARFING)]
         for term in [*weakest, *(term for term in anchors(wiring).nonzero()[0] if wiring.owner[term] in huge)]:
-            yield _unless_a_line(wiring, without_terms(wiring, term))
+            yield _unless_a_line(wiring, without_terms(wiring, int(term)))
         if len(negligible := terms[strength < _NEGLIGIBLE]) > 1:
             yield _unless_a_line(wiring, without_terms(wiring, *negligible))
 
@@ -135,6 +147,15 @@ class Simplifier:
         natural = np.where(self.criterion.signed, np.rint(wiring.table[:, :-1]) % 2 == 1, wiring.odd)
         if (natural != wiring.odd).any():
             yield replace(wiring, odd=natural)
+
+    def _without_flat_factors(self, wiring: Wiring) -> Iterator[Wiring | None]:
+        """Without a rounded power of an input that is far from zero, and so hardly varies."""
+        flat = self.features.source[self.features.centred]
+        for term, f in zip(*((wiring.table != 0) & ~wiring.free)[:, flat].nonzero(), strict=True):
+            if np.count_nonzero(wiring.table[term, :-1]) > 1:
+                result = wiring.copy()
+                result.table[term, flat[f]] = 0.0
+                yield tidied(result)
 
     def _from_zero(self, wiring: Wiring) -> Iterator[Wiring | None]:
         """With an input in place of its shifted or centred self, where a sum's constant can take up the difference."""

@@ -117,10 +117,13 @@ class _Writer:
     def line(self, node: int, sign: float) -> Expr | None:
         """A hidden sum that is a line in one input, as people write it: rate·(x − origin), or w·x + phase."""
         wiring, constant, kind = self.wiring, constant_of(self.wiring, node), KINDS[self.wiring.kinds[node]]
-        others = [term for term in wiring.terms_of(node) if term != constant]
-        (f, *more), term = factors(wiring)[others[0]].nonzero()[0], others[0]
-        if constant is None or more or others[1:] or f >= self.count or self.features.indicator[f]:
+        terms = wiring.terms_of(node)
+        places, used = factors(wiring)[terms].nonzero()
+        if constant is None or len(terms) != 2 or len(used) != 1 or used[0] >= self.count:
             return None
+        if self.features.indicator[f := used[0]]:
+            return None
+        term = terms[places[0]]
         if wiring.table[term, f] != 1 or wiring.free[term, f] or wiring.odd[term, f] != self.features.signed[f]:
             return None
         item, (unit, moved) = self.features.items[f], self.features.line(f)
@@ -143,11 +146,15 @@ class _Writer:
 
     def grouped(self, terms: list[int], present: Array, offset: float, sign: float) -> Expr:
         """A hidden sum that several terms take to the same power is written once, outside a bracket."""
-        written, table = [], self.wiring.table
+        written, table, odd = [], self.wiring.table, self.wiring.odd
         while terms:
             fixed = present & ~self.wiring.free[:, :-1]
             sharers = {
-                f: [t for t in terms if fixed[t, f] and table[t, f] == table[terms[0], f]]
+                f: [
+                    t
+                    for t in terms
+                    if fixed[t, f] and (table[t, f], odd[t, f]) == (table[terms[0], f], odd[terms[0], f])
+                ]
                 for f in fixed[terms[0]].nonzero()[0]
                 if f >= self.count
             }

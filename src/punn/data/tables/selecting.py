@@ -36,12 +36,13 @@ class Roles:
     sigma: str | None = None
     classify: bool = False
     picks: Callable[[list[str], list[str]], list[str]] | None = None  # the inputs, given the choices and the targets
+    group: str | None = None
 
 
 def select(table: Table, roles: Roles) -> Dataset:
     if roles.weights and roles.sigma:
         raise InputError("Give --weights or --sigma, not both.")
-    extra = [name for name in (roles.weights, roles.sigma) if name]
+    extra = [name for name in (roles.weights, roles.sigma, roles.group) if name]
     table.require(*roles.targets, *roles.inputs, *roles.ignored, *roles.categorical, *extra)
     free = [name for name in table.names if name.replace(AGAIN, "") not in (*roles.ignored, *extra)]
     targets = list(dict.fromkeys(roles.targets)) or [_default_target(table, free, roles)]
@@ -56,16 +57,21 @@ def select(table: Table, roles: Roles) -> Dataset:
         raise InputError(" ".join([f"There is no input column to predict {targets[0]!r} from.", *table.notices]))
     frame = _complete_rows(
         table,
-        table.frame([*names, *targets, *extra], roles.categorical, [*names, *(() if roles.classify else targets)]),
+        table.frame(
+            [*dict.fromkeys([*names, *targets, *extra])],
+            [*roles.categorical, *filter(None, [roles.group])],
+            [*names, *(() if roles.classify else targets)],
+        ),
     )
-    for name in frame.columns[frame.dtypes == "category"].difference(roles.categorical):
+    for name in frame.columns[frame.dtypes == "category"].difference([*roles.categorical, *extra]):
         _check_spellings(frame[name])
     classify = roles.classify or (len(targets) == 1 and frame[targets[0]].dtype == "category")
     if not classify and len(targets) == 1 and set(frame[targets[0]].unique()) == {0, 1}:
         table.notices.append(f"{targets[0]!r} is only ever 0 or 1. If those are classes, add --classify.")
     labels = frame[targets].apply(_whole) if classify else frame[targets]
     weights = precisions_of(frame[roles.sigma]) if roles.sigma else frame[roles.weights] if roles.weights else None
-    data = dataset_of(frame[names], labels, weights, classify=classify, error_bars=bool(roles.sigma))
+    groups = frame[roles.group] if roles.group else None
+    data = dataset_of(frame[names], labels, weights, classify=classify, error_bars=bool(roles.sigma), groups=groups)
     columns = tuple(
         replace(each, place=table.places[each.name], unit="" if each.levels or each.origin else table[each.name].unit)
         for each in data.columns
@@ -90,7 +96,13 @@ def _default_target(table: Table, names: list[str], roles: Roles) -> str:
 
 def _inputs(table: Table, names: list[str], targets: list[str], roles: Roles) -> list[str]:
     if roles.picks:
-        names = roles.picks(names, targets)
+        picked = roles.picks(names, targets)
+        pooled = [name for name in names if name not in picked and _is_category(table[name])]
+        table.notices += [
+            f"The form pools the groups of {name!r}. A parameter such as a[{name}] would differ by group."
+            for name in pooled
+        ]
+        names = picked
     if roles.inputs or roles.picks:
         return names
     reasons = {name: _no_measurement(table[name]) for name in names if name not in roles.categorical}
@@ -110,6 +122,10 @@ def _inputs(table: Table, names: list[str], targets: list[str], roles: Roles) ->
                 "--ignore, or list the inputs with --input to fit the rows that have it."
             )
     return kept
+
+
+def _is_category(column: Cells) -> bool:
+    return not column.holds_numbers and not _no_measurement(column)
 
 
 def _no_measurement(column: Cells) -> str | None:

@@ -1,8 +1,9 @@
 """From a form and a table to a law: the best optimum under each kind of noise, the choice, and the intervals."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -11,13 +12,14 @@ from punn.data.dataset import Dataset
 from punn.errors import InputError, listed, unknown
 from punn.fitting.forms.natural import Symmetries
 from punn.fitting.forms.objective import Bounds, FormObjective
-from punn.fitting.forms.optimum import Landscape
+from punn.fitting.forms.optimum import Landscape, Optimum
 from punn.fitting.forms.profiles import with_profiles
 from punn.fitting.inference import infer, least_squares, predictions_of, residuals_of
 from punn.fitting.learner import Outcome
 from punn.fitting.settings import Settings
 from punn.formula.curves import form_of
 from punn.formula.expression import input_names, leaves
+from punn.formula.grouping import stem
 from punn.kernels.blocks import Array
 from punn.model.law import Draft, Law, Parameter
 from punn.model.uncertainty import derived
@@ -41,14 +43,25 @@ class FormFitter:
     def __init__(
         self, text: str, rows: Dataset, noise: NoiseChoice, settings: Settings, rng: np.random.Generator, watch: Watch
     ) -> None:
-        self.form = form_of(text, names_of(rows.columns), rows.targets, [c.name for c in rows.columns if c.levels])
+        self.form = form_of(
+            text, names_of(rows.columns), rows.targets, {c.name: c.levels for c in rows.columns if c.levels}
+        )
         self.names = names = leaves("parameter", self.form.expression)
         if len(rows) < len(names):
             raise InputError(f"The form has {len(names)} parameters, but there are only {len(rows)} rows.")
-        bounds = _checked_bounds(settings.bounds or {}, names)
-        self.guess = _checked_guess(settings.start or {}, names, bounds)
+        bounds = _checked_bounds(_own(settings.bounds, names), names)
+        self.guess = _checked_guess(_own(settings.start, names), names, bounds)
         self.landscape = Landscape(self.form.expression, bounds, rows, rng, watch)
         self.rows, self.noise, self.watch, self.effort = rows, replace(noise, doubt=_DOUBT), watch, settings.effort
+
+    @staticmethod
+    def require_known(given: Iterable[str], fitters: Sequence["FormFitter"]) -> None:
+        names = [name for fitter in fitters for name in fitter.names]
+        for name in (name for name in given if name not in (*names, *map(stem, names))):
+            raise unknown("parameter", name, names)
+
+    def least_squares(self) -> Draft:
+        return self._draft(self._best(SQUARED, self.guess).values)
 
     def fit(self) -> Outcome:
         plain = {error: self._best(self.noise.start(error), self.guess) for error in self.noise.errors}
@@ -76,8 +89,34 @@ class FormFitter:
         return self._draft(self._descended(start, self.rows.take(rows), 1e-8).values)
 
     def _best(self, loss: Loss, guess: Mapping[str, float]) -> _Fit:
-        optimum = self.landscape.best(loss, guess, self.effort)
-        return self._descended(_Fit(optimum.values, loss, optimum.agreed, []), self.rows, 1e-14)
+        optima = self._from_pooled(loss, guess) if self.form.pooled else [self.landscape.best(loss, guess, self.effort)]
+        fits = [self._descended(_Fit(each.values, loss, each.agreed, []), self.rows, 1e-14) for each in optima]
+        return fits[
+            int(self.landscape.solved(np.array([each.values for each in fits]), loss)[1].argmin()) if fits[1:] else 0
+        ]
+
+    def _from_pooled(self, loss: Loss, guess: Mapping[str, float]) -> list[Optimum]:
+        """Starts for a form with groups: the optimum that pools them, and that with each group's own values put in."""
+        assert self.form.pooled
+        rows, stems, own = self.rows, [*map(stem, self.names)], leaves("parameter", self.form.pooled)
+        low, high = (ends[[stems.index(name) for name in own]] for ends in self.landscape.bounds)
+
+        def fitted(rows: Dataset, guess: Mapping[str, float]) -> Optimum:
+            landscape = Landscape(self.form.pooled, (low, high), rows, self.landscape.rng, self.watch)  # type: ignore[arg-type]
+            optimum = landscape.best(loss, guess, self.effort)
+            values = Symmetries(landscape, loss, guess).natural(optimum.values)
+            return Optimum(values[[own.index(name) for name in stems]].clip(*self.landscape.bounds), optimum.agreed)
+
+        pooled = fitted(rows, {stem(name): value for name, value in guess.items()})
+        separate, columns = pooled.values.copy(), names_of(rows.columns)
+        for column, level in leaves("level", self.form.expression):
+            place = columns.index(column)
+            group = rows.take((rows.X[:, place] == rows.columns[place].levels.index(level)).nonzero()[0])
+            its = np.array([name.endswith(f"[{level}]") for name in self.names])
+            if len(group) > len(own) and not self.landscape.shape.linear[its].all():
+                separate[its] = fitted(group, dict(zip(stems, pooled.values.tolist(), strict=True))).values[its]
+        guessed = np.array([guess.get(name, value) for name, value in zip(self.names, separate, strict=True)])
+        return [Optimum(values, pooled.agreed) for values in (pooled.values, separate, guessed)]
 
     def _descended(self, fit: _Fit, rows: Dataset, tolerance: float) -> _Fit:
         coordinates, objective = self.landscape.coordinates, FormObjective(self.landscape.shape, rows, fit.loss)
@@ -161,10 +200,13 @@ class FormFitter:
             yield f"{name!r} was fitted as a parameter. The column is {unused[name.lower()]!r}."
 
 
+def _own(given: Mapping[str, Any] | None, names: Sequence[str]) -> dict[str, Any]:
+    """What is given for these parameters. What is given for V holds for each V[level] too."""
+    return {name: (given or {})[key] for name in names for key in (stem(name), name) if key in (given or {})}
+
+
 def _checked_guess(guess: Mapping[str, float], names: Sequence[str], bounds: Bounds) -> dict[str, float]:
     for name, value in guess.items():
-        if name not in names:
-            raise unknown("parameter", name, names)
         low, high = (end[names.index(name)] for end in bounds)
         if not (isinstance(value, Real) and np.isfinite(value) and low <= value <= high):
             raise InputError(f"The start of {name} must be a number within its bounds, not {value!r}.")
@@ -174,8 +216,6 @@ def _checked_guess(guess: Mapping[str, float], names: Sequence[str], bounds: Bou
 def _checked_bounds(bounds: Mapping[str, Sequence[float | None]], names: Sequence[str]) -> Bounds:
     low, high = np.full(len(names), -np.inf), np.full(len(names), np.inf)
     for name, ends in bounds.items():
-        if name not in names:
-            raise unknown("parameter", name, names)
         place = names.index(name)
         try:
             least, most = ends

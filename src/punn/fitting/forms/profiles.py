@@ -7,6 +7,7 @@ from scipy.special import stdtrit
 
 from punn.fitting.forms.objective import FormObjective
 from punn.fitting.forms.optimum import Landscape
+from punn.fitting.inference import chi_squared
 from punn.formula.expression import leaves
 from punn.kernels.blocks import Array
 from punn.model.law import Law
@@ -75,6 +76,7 @@ class _Profile:
         self.lowest = FormObjective(landscape.shape, landscape.rows, law.loss).losses(
             self.anchors[:1].copy(), np.arange(1)
         )[0]
+        self.chi_squared = chi_squared(law, landscape.rows) if landscape.rows.absolute_bars else law.dof
         # A parameter that cannot be zero, though Wald's interval says that it can, moves by factors.
         self.in_logs, wanted = np.zeros(len(places), bool), stdtrit(law.dof, 0.975)
         to_zero = -self.best[places] / self.steps
@@ -102,7 +104,7 @@ class _Profile:
         objective = FormObjective(landscape.shape, landscape.rows, self.law.loss, np.tile(self.fixed[which], (2, 1)))
         runs = objective.descend(starts, 30, 1e-4 / len(landscape.rows), landscape.watch, 1e-4).runs
         losses, found = runs.best_loss.reshape(2, -1), runs.best_weights.reshape(2, -1, len(self.best))
-        t[which] = np.sqrt(np.maximum(losses.min(axis=0) / self.lowest - 1, 0.0) * self.law.dof)
+        t[which] = np.sqrt(np.maximum(losses.min(axis=0) / self.lowest - 1, 0.0) * self.chi_squared)
         at_bound = (values == landscape.bounds[0][self.places]) | (values == landscape.bounds[1][self.places])
         inside = which & (t < commit_below)
         self.anchors[inside] = found[losses.argmin(axis=0), np.arange(which.sum())][inside[which]]
