@@ -4,7 +4,17 @@ import numpy as np
 import sympy
 from laws import KnownLaw, operations
 
-FUNCTIONS = ("exp({})", "exp(-({})**2)", "sin({})", "cos({})", "tanh({})", "atan({})", "erf({})", "1/(1 + exp({}))", "Max({}, 0)")
+FUNCTIONS = (
+    "exp({})",
+    "exp(-({})**2)",
+    "sin({})",
+    "cos({})",
+    "tanh({})",
+    "atan({})",
+    "erf({})",
+    "1/(1 + exp({}))",
+    "Max({}, 0)",
+)
 OF_POSITIVES = ("log({})", "sqrt({})", "1/({})")
 MOST_FUNCTIONS, MOST_OPERATIONS = 3, 15
 

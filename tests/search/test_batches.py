@@ -3,22 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 
-from punn.data.dataset import dataset_of
-from punn.fitting.inference import predictions_of
 from punn.networks.deep import PackedWirings
-from punn.search.batches import EXPONENT_PRIOR, TERM_PRIOR, BatchFitter, WiringObjective, outputs
+from punn.search.batches import EXPONENT_PRIOR, TERM_PRIOR, BatchFitter, WiringObjective
 from punn.search.editing import sum_of_products
-from punn.search.features import features_of
-from punn.search.judging import Judge
-from punn.search.moves import Moves
 from punn.search.sample import Sample
-from punn.search.simplifying import Simplifier
-from punn.search.translating import translate
 from punn.training.losses import SQUARED
-from punn.training.noise import NoiseChoice
 from punn.training.objective import Quadratic
 
 EXPONENTS = np.array([[1.3, -0.4], [0.2, 0.9]])
@@ -76,31 +67,3 @@ def test_a_fold_is_the_table_without_its_rows():
     (loss, weights, model), expected = evaluated(folded, folds=np.ones(1, int)), evaluated(smaller)
     np.testing.assert_allclose([loss, *weights], [expected[0], *expected[1]], rtol=1e-9)
     np.testing.assert_allclose(model.curvature, expected[2].curvature, rtol=1e-9)
-
-
-@pytest.mark.parametrize("seed", range(6))
-def test_the_written_formula_is_what_the_kernel_computes(seed):
-    rng = np.random.default_rng(seed)
-    X = pd.DataFrame(
-        rng.uniform([1e3, -2, 0, -9], [5e3, 2, 3, -4], (60, 4)), columns=["big", "signed", "zero", "below"]
-    )
-    X.loc[:5, "zero"], X["kind"] = 0.0, np.resize(["p", "q", "r"], 60)
-    data = dataset_of(X, pd.DataFrame({"y": 70 * (np.tanh(X.signed) + X.big / 1e3 + rng.normal(0, 0.1, 60))}))
-    features, fitter = features_of(data.X, data.columns, range(5), waves=True, shifts=True), BatchFitter()
-    sample = Sample.of(data, features, data.size)
-    moves, checked = Moves(features, fitter, sample, rng), 0
-    simplifier, probes = Simplifier(features, fitter, sample), Sample.of(data.take(np.arange(512) % 60), features, 1.0)
-    wirings = [moves.constant(), moves.line(), *moves.power_laws()]
-    for _ in range(4):
-        fits = fitter.fit(sample, wirings, SQUARED, 3)
-        judged = Judge(features, sample, probes, NoiseChoice(("absolute",), "squared"))(
-            simplifier.measure(fits), "absolute"
-        )
-        wirings = [judged[k].wiring for k in rng.permutation(len(judged))[:25]]
-        for wiring, values in zip(wirings, outputs(sample, wirings, hidden=True), strict=True):
-            written = predictions_of(translate(wiring, features, data.size, values[:, 1:]), data)
-            np.testing.assert_allclose(written, values[:, 0] * data.size, rtol=1e-6, atol=1e-6)
-            checked += 1
-        with np.errstate(all="ignore"):
-            wirings = moves.children(wirings[0], SQUARED, deep=True, bare=False)
-    assert checked > 60

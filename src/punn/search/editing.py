@@ -143,6 +143,19 @@ def with_factor(
     return result, np.arange(place, place + len(terms))
 
 
+def arguments_in(wiring: Wiring) -> list[list[Term]]:
+    """The varying terms of each hidden sum that is more than a line in one input, and uses no other sum."""
+    present, found = factors(wiring), []
+    for node in (wiring.kinds != UNUSED).nonzero()[0]:
+        terms = [term for term in wiring.terms_of(node) if present[term].any()]
+        plain = np.count_nonzero(present[terms]) == 1 and wiring.table[terms, :-1].sum() == 1
+        if terms and not plain and not present[terms, wiring.features :].any():
+            found.append([Term.of(wiring, term) for term in terms])
+            for term in found[-1]:
+                term.free[-1] = True
+    return found
+
+
 def with_twin(wiring: Wiring, term: int) -> tuple[Wiring, Array, Array] | None:
     """With a copy of an output term and of every sum under it. Also returns those sums' terms, and their copies."""
     uses, count = factors(wiring)[:, wiring.features :], wiring.features

@@ -82,7 +82,9 @@ def add_function(parent: Parent) -> Iterator[Wiring]:
     random, arguments = parent.random, _arguments(parent)
     kinds = random.choices(list(_SHARES), list(_SHARES.values()), k=_NEW_FUNCTIONS * min(4, 1 + len(parent.axes)))
     for kind in kinds if arguments else ():
-        argument = random.choice(arguments[: len(parent.axes)] if random.random() < 0.4 else arguments)
+        draw, first = random.random(), len(parent.axes)
+        likely = arguments[:first] if draw < 0.35 else arguments[first : first + len(parent.lent)] * (draw < 0.6)
+        argument = random.choice(likely or arguments)
         peaked = kind in (EXP, POWER) and parent.spare_sums > 1 and random.random() < 0.3
         child = (
             _peak(parent, kind, argument) if peaked else _placed(parent, _started(parent, kind, argument), argument)[0]
@@ -242,9 +244,9 @@ def share_function(parent: Parent) -> Iterator[Wiring]:
 
 
 def _arguments(parent: Parent) -> list[Argument]:
-    """Each input, and then products, pairs of inputs and the wiring's own terms and sums, at random."""
+    """Each input, what other formulas have lent, and then products, pairs of inputs and the wiring's own terms."""
     random, wiring, features = parent.random, parent.tight, parent.features
-    choices = [[parent.linear_in(axis)] for axis in parent.axes]
+    choices = [*([parent.linear_in(axis)] for axis in parent.axes), *parent.lent]
     own = [term for term in range(len(wiring.owner)) if wiring.table[term, :-1].any()]
     for _ in range(_ARGUMENTS * min(4, len(parent.axes))):
         draw = random.random()

@@ -1,5 +1,6 @@
 """A fitted wiring as the moves see it: its values and slopes row by row, and new terms drawn to suit it."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from random import Random
 from typing import NamedTuple
@@ -44,13 +45,20 @@ def opened(wiring: Wiring, features: Features, also: Array | None = None) -> Wir
 
 
 class Parent:
-    """`bare` keeps new terms to the inputs themselves, without their shifts."""
+    """`bare` keeps new terms to the inputs themselves, without their shifts. `lent` are other formulas' arguments."""
 
     def __init__(
-        self, wiring: Wiring, loss: Loss, features: Features, hints: Hints, random: Random, bare: bool
+        self,
+        wiring: Wiring,
+        loss: Loss,
+        features: Features,
+        hints: Hints,
+        random: Random,
+        bare: bool,
+        lent: Sequence[list[Term]] = (),
     ) -> None:
         self.wiring, self.features, self.random, self.bare, self.count = wiring, features, random, bare, len(features)
-        self._hints, sample = hints, hints.sample
+        self._hints, sample, self.lent = hints, hints.sample, lent
         self.tight = opened(wiring, features)
         self.outputs, self.spare_sums = wiring.terms_of(OUTPUT), int((wiring.kinds == UNUSED).sum())
         values = outputs(sample, [wiring], hidden=True)[0].T

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
-from itertools import cycle
+from itertools import cycle, islice
 from random import Random
 from typing import NamedTuple
 
@@ -15,7 +15,14 @@ from punn.networks.deep import UNUSED, Wiring
 from punn.search import function_moves, seeds, term_moves
 from punn.search.archive import Archive, Scored
 from punn.search.batches import BatchFitter, outputs
-from punn.search.editing import is_deep, product_count, size, with_exponents_rounded, with_simple_exponents
+from punn.search.editing import (
+    arguments_in,
+    is_deep,
+    product_count,
+    size,
+    with_exponents_rounded,
+    with_simple_exponents,
+)
 from punn.search.hints import Hints
 from punn.search.judging import Judge
 from punn.search.parent import Parent, opened
@@ -45,6 +52,7 @@ _DEEPENINGS: tuple[Move, ...] = (
 
 _HINT_ROWS, _SCREEN_ROWS, _SECOND_ROWS = 512, 128, 1024
 _FINALISTS, _PLAIN_TERMS, _SIMPLE_TERMS = 6, 6, 6
+_LENDERS = 2  # the best formulas, whose functions' arguments any other may try
 _FEW_ROWS, _AMPLE_ROWS = 40, 300  # short of ample, a longer search would only find more that fits by chance
 _WORK, _WORK_WHEN_PRECISE, _PRECISE = 2.5, 3.8, 1e-3  # the last is a share of the target's variance
 _PROGRESS = 2.0  # in the criterion, for a sweep to count as having paid
@@ -205,10 +213,15 @@ class Search:
         if len(errors) > 1 and parents[0].tries % 3 == 2:
             loss = self.choice.start(errors[loss.error == "absolute"])
         children, deep = list[Wiring](), style.deep and len(self.kinds) > 1
+        sketches = (
+            with_exponents_rounded(each.wiring, self.features.signed) or each.wiring
+            for each in islice(self.archive, _LENDERS)
+        )
+        lent = [argument for each in sketches for argument in arguments_in(each)] if deep else []
         for each in parents:
             each.tries += 1
             bare = not style.deep or style.simple or each.tries % 3 == 0
-            parent = Parent(each.wiring, loss, self.features, self.hints, self.random, bare)
+            parent = Parent(each.wiring, loss, self.features, self.hints, self.random, bare, lent)
             deepens = deep and parent.spare_sums > 0 and (each.size <= _SIMPLE_TERMS or self._unexplained > _PRECISE)
             moves = _TERM_MOVES + _OPEN_MOVES * (not style.simple) + _CHANGES * deep + _DEEPENINGS * deepens
             children += [child for move in moves for child in move(parent)]

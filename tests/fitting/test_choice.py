@@ -1,0 +1,119 @@
+"""The choice of a formula on small tables, and how it is scored."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import Ridge
+
+from punn import MLPRegressor, ProductUnitRegressor
+from punn.data import splits
+from punn.data.dataset import dataset_of
+from punn.data.replicates import independence, one_row_a_setting
+from punn.fitting.inference import predictions_of
+from punn.fitting.rivals import _ridge, rivals
+
+pytestmark = pytest.mark.filterwarnings("ignore::punn.FitWarning", "ignore::punn.RangeWarning")
+
+
+def table(X, y, **options):
+    return dataset_of(pd.DataFrame(X).add_prefix("x"), pd.DataFrame({"y": y}), **options).for_target(0)
+
+
+def test_a_rival_is_a_ridge_fit_with_its_leave_one_out_predictions():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(25, 3))
+    X, y = X - X.mean(axis=0), X @ [1, -0.5, 0] + rng.normal(size=25)
+    slopes, intercept, left_out, _ = _ridge(X, y, np.ones(25))
+    penalty = (X.T @ (y - intercept - X @ slopes) / slopes)[0]
+    np.testing.assert_allclose(slopes, Ridge(penalty).fit(X, y).coef_)
+    assert left_out[0] == pytest.approx(Ridge(penalty).fit(X[1:], y[1:]).predict(X[:1])[0])
+
+
+def test_every_rival_predicts_the_mean_on_average():
+    rng = np.random.default_rng(0)
+    data = table(X := np.exp(rng.normal(size=(40, 2))), X[:, 0] * np.exp(rng.normal(size=40)))
+    means = [predictions_of(each.draft(data), data).mean() for each in rivals(data, [0, 1])]
+    assert means == pytest.approx([data.y.mean()] * 9)
+
+
+def test_replicates_are_one_setting():
+    X, y = np.arange(12.0).repeat(3)[:, None], np.arange(36.0)
+    data = table(X, y)
+    assert one_row_a_setting(data).y.tolist() == list(range(1, 36, 3))
+    for rows, held in [
+        *splits.folds(data, 4, np.random.default_rng(0)),
+        splits.across_the_target(data, 6, np.random.default_rng(0)),
+    ]:
+        assert len(held)
+        assert not np.intersect1d(X[rows], X[held]).size
+
+
+def test_a_group_is_held_out_whole_and_is_worth_less_than_its_rows():
+    rng, groups = np.random.default_rng(0), np.arange(20).repeat(5)
+    data = table(rng.random((100, 1)), rng.normal(size=20)[groups], groups=groups)
+    assert independence(data) == pytest.approx(1 / 5)
+    assert all(not np.intersect1d(groups[a], groups[b]).size for a, b in splits.folds(data, 4, rng))
+
+
+def test_groups_show_that_a_fit_only_knows_its_subjects():
+    rng, subjects = np.random.default_rng(0), np.arange(10).repeat(6)
+    X, y = rng.uniform(1, 5, (10, 3))[subjects] + rng.normal(0, 1e-3, (60, 3)), rng.normal(size=10)[subjects]
+    assert ProductUnitRegressor().fit(X, y, groups=subjects).scores_["held_out_r2"] < 0.1
+
+
+def test_a_small_table_is_scored_on_every_row_unless_a_share_is_asked_for():
+    rng = np.random.default_rng(0)
+    X, y = rng.uniform(1, 5, (20, 1)), rng.normal(size=20)
+    scores = ProductUnitRegressor().fit(X, y + 3 * X[:, 0]).scores_
+    assert (scores["held_out_rows"], scores["held_out_folds"]) == (20, 4)
+    assert scores["rmse"] < scores["held_out_rmse"] < 1.5
+    assert 0.05 < scores["held_out_rmse_std_error"] < 0.4
+    assert ProductUnitRegressor(holdout=0.25).fit(X, y).scores_["held_out_rows"] == 5
+
+
+def test_many_weak_inputs_go_to_a_shrunken_rival():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(340, 15))
+    y = X.sum(axis=1) + 2 * rng.normal(size=340)
+    model = ProductUnitRegressor().fit(X[:40], y[:40])
+    assert "shrunken" in model.summary()
+    assert model.score(X[40:], y[40:]) > 0.5
+
+
+@pytest.mark.parametrize("name", ["replicates", "skewed-noise"])
+def test_noise_gives_its_mean(name, shared_data):
+    rows = pd.read_csv(shared_data.parent / "faults" / f"{name}.csv")
+    model = ProductUnitRegressor().fit(rows.iloc[:, :-1], rows.iloc[:, -1])
+    assert model.parameters_.value.tolist() == pytest.approx([rows.iloc[:, -1].mean()], rel=1e-6)
+
+
+def test_wild_cells_do_not_hide_a_law():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(1, 5, (60, 2))
+    y = X.prod(axis=1) + rng.normal(0, 0.05, 60)
+    y[[7, 30]] = -999
+    model = ProductUnitRegressor().fit(X, y)
+    assert model.formula_.endswith("x0*x1")
+    assert sorted(model.outliers_) == [7, 30]
+
+
+def test_a_mostly_zero_target_is_fitted_by_its_mean():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(1, 5, (300, 2))
+    y = (rng.random(300) < 0.2) * X[:, 0] * rng.exponential(4, 300)
+    model = ProductUnitRegressor().fit(X, y)
+    assert model.predict(X).mean() == pytest.approx(y.mean(), rel=0.05)
+    assert not len(model.outliers_)
+
+
+def test_a_pattern_in_the_misses_is_said():
+    x = np.linspace(1, 5, 60)[:, None]
+    assert "pattern along 'x0'" in ProductUnitRegressor(form="a + b*x0").fit(x, x[:, 0] ** 3).summary()
+    assert "an approximation" in ProductUnitRegressor(n_units=1).fit(x, np.sin(x[:, 0])).summary()
+
+
+def test_a_network_copes_with_irrelevant_inputs():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, (600, 40))
+    y = np.sin(3 * X[:, 3]) + 2 * X[:, 17] ** 2 + rng.normal(0, 0.1, 600)
+    assert MLPRegressor().fit(X[:300], y[:300]).score(X[300:], y[300:]) > 0.95
