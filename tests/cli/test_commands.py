@@ -17,7 +17,7 @@ ORBITS = ROOT / "examples" / "orbits.csv"
 def test_the_example_gives_keplers_law(punn_cli):
     code, out, err = punn_cli("fit", ORBITS)
     assert code == 0 and "distance_km^(3/2) / sqrt(central_mass_kg)" in out.splitlines()[0]
-    assert "Held-out rows" in out and "Left out 'body'" in err
+    assert "Cross-validated rows" in out and "Left out 'body'" in err
 
 
 def test_the_json_formula_is_python_for_any_names(punn_cli):

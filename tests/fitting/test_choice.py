@@ -12,7 +12,7 @@ from punn.data.replicates import independence, one_row_a_setting
 from punn.fitting.inference import predictions_of
 from punn.fitting.rivals import _ridge, rivals
 
-pytestmark = pytest.mark.filterwarnings("ignore::punn.FitWarning", "ignore::punn.RangeWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::punn.FitWarning", "ignore::punn.errors.RangeWarning")
 
 
 def table(X, y, **options):
@@ -114,6 +114,6 @@ def test_a_pattern_in_the_misses_is_said():
 
 def test_a_network_copes_with_irrelevant_inputs():
     rng = np.random.default_rng(0)
-    X = rng.uniform(-1, 1, (600, 40))
-    y = np.sin(3 * X[:, 3]) + 2 * X[:, 17] ** 2 + rng.normal(0, 0.1, 600)
-    assert MLPRegressor().fit(X[:300], y[:300]).score(X[300:], y[300:]) > 0.95
+    X = rng.uniform(-1, 1, (500, 25))
+    y = np.sin(3 * X[:, 3]) + 2 * X[:, 17] ** 2 + rng.normal(0, 0.1, 500)
+    assert MLPRegressor().fit(X[:210], y[:210]).score(X[210:], y[210:]) > 0.95

@@ -289,7 +289,7 @@ def test_an_interval_may_be_open():
 def test_least_squares_stands_beside_another_loss():
     y = 2 * MONTHS + np.where(MONTHS % 30 == 7, 90, 0)
     model, plain = fitted("line", MONTHS, y, 0.1), fitted("line", MONTHS, y, 0.1, loss="squared")
-    assert "by least squares" in model.summary() and "least squares" not in plain.summary()
+    assert "  by least squares" in model.summary() and "  by least squares" not in plain.summary()
     np.testing.assert_allclose(
         model.parameters_[["least_squares", "least_squares_error"]], plain.parameters_[["value", "std_error"]]
     )

@@ -109,7 +109,7 @@ def test_held_out_rows_take_no_part_in_the_choice(monkeypatch):
     X, y = table(a * b, noise=0.01, rows=100)
     held = np.arange(100) < 15
     monkeypatch.setattr("punn.data.splits.across_the_target", lambda *_: (np.arange(15, 100), np.arange(15)))
-    spoilt = ProductUnitRegressor().fit(X, np.where(held, 50 * X.c, y))
+    spoilt = ProductUnitRegressor(holdout=0.15).fit(X, np.where(held, 50 * X.c, y))
     assert spoilt.to_sympy().free_symbols == {a, b} and spoilt.scores_["held_out_r2"] < 0
 
 
@@ -130,8 +130,8 @@ def test_an_exponent_is_rounded_only_when_pinned_down():
 def test_the_kind_of_error_follows_the_data():
     X, clean = table(a**3 + 0 * b)
     shake = np.random.default_rng(1).normal(size=400)
-    assert "absolute" in ProductUnitRegressor().fit(X, clean + 0.2 * shake).summary()
-    assert "relative" in ProductUnitRegressor().fit(X, clean * np.exp(0.05 * shake)).summary()
+    assert "relative (log)" not in ProductUnitRegressor().fit(X, clean + 0.2 * shake).summary()
+    assert "relative (log)" in ProductUnitRegressor().fit(X, clean * np.exp(0.05 * shake)).summary()
 
 
 def test_outliers_are_named_and_move_nothing():
@@ -151,7 +151,7 @@ def test_intervals_cover_the_truth(relative):
         X = rng.uniform(1, 5, (100, 2))
         y, shake = 2 * X[:, 0] ** 1.37 * X[:, 1] ** -0.62, rng.normal(size=100)
         y = y * np.exp(0.05 * shake) if relative else y + 0.2 * shake
-        model = ProductUnitRegressor(deep=False).fit(X[:50], y[:50])
+        model = ProductUnitRegressor(deep=False, holdout=0).fit(X[:50], y[:50])
         low, high = model.predict_interval(X[50:])
         covered.append((low < y[50:]) & (y[50:] < high))
         hits.append(

@@ -6,7 +6,7 @@ import pytest
 
 from punn import InputError, ProductUnitRegressor
 
-pytestmark = pytest.mark.filterwarnings("ignore::punn.FitWarning", "ignore::punn.RangeWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::punn.FitWarning", "ignore::punn.errors.RangeWarning")
 
 
 def fitted(x, y, name="x", **settings):

@@ -19,6 +19,8 @@ SEARCH, RIVAL, MEAN = range(3)
 
 _CHANCE = 2.0  # in χ², by which a rival must beat the search, and either of them the mean
 _OWN_ROWS = 0.368  # the weight of the error on the fitted rows, as in the .632 bootstrap: folds alone are gloomy
+_ALIKE = 0.15  # of the mean squared miss, within which two formulas are the same curve
+_PRECISE = 0.01  # of the variance. A formula that leaves less, and is no longer than the rival, stands
 _WILD_SCALES = 8.0
 
 
@@ -101,4 +103,9 @@ class Contest:
         unseen, seen = (np.log(self._mean_squares(each, rows)) for each in (self.unseen, self._seen))
         scores = evidence * (unseen + _OWN_ROWS * (seen - unseen)) + _CHANCE * (np.arange(3) == RIVAL)
         beat_the_mean = [k for k in (SEARCH, RIVAL) if evidence * (unseen[MEAN] - unseen[k]) > _CHANCE]
+        apart = self._mean_squares(self._seen[:1] - self._seen[1:2] + self.data.y, rows)[0]
+        shorter = self.final.found.chosen.constants <= len(self.final.rival.slopes) + 1
+        precise = shorter and seen[SEARCH] < seen[MEAN] + np.log(_PRECISE)
+        if SEARCH in beat_the_mean and (precise or apart < _ALIKE * np.exp(seen[SEARCH])):
+            return SEARCH
         return min(beat_the_mean, key=scores.__getitem__, default=MEAN)

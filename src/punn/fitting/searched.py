@@ -172,7 +172,7 @@ class Searched:
 
     def _widened(self, law: Law) -> Law:
         """A formula that was picked from many misses its own rows by less than it will miss others."""
-        if not self.contest or self.found.chosen.exact or self.data.absolute_bars:
+        if not self.contest or self.found.chosen.exact or self.data.absolute_bars or not np.ptp(self.data.y):
             return law
         rows, constants = self.contest.data, len(law.parameters)
         unseen = _typical(self.contest.out_of_fold(), rows, law.loss) or np.inf

@@ -3,14 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import compress
 
 import numpy as np
 
 from punn.networks.deep import Wiring
-from punn.search.batches import outputs
 from punn.search.editing import size
-from punn.search.sample import Sample
 from punn.training.noise import Noise
 
 _LOOKALIKE, _TRIED = 2, 3  # places that a formula moves back for each better one of its shape, and each time grown
@@ -50,13 +47,12 @@ class Archive:
         known = {(each.size, each.shape, round(each.length)): each for each in [*entries, *self._entries]}
         self._entries = sorted(known.values(), key=lambda each: each.length)
 
-    def keep_defined_on(self, rows: Sample) -> None:
-        """Drop leaders that have no value at the inputs of some row."""
-        defined = set[Scored]()
-        while unchecked := [each for each in self.front().values() if each not in defined]:
-            finite = np.isfinite(outputs(rows, [each.wiring for each in unchecked])).all(axis=1)
-            defined.update(compress(unchecked, np.ravel(finite)))
-            self._entries = [each for each in self._entries if each in defined or each not in unchecked]
+    def keep_leaders_if(self, sound: Callable[[Scored], bool]) -> None:
+        """Drop formulas until the shortest of each size is sound."""
+        passed = set[Scored]()
+        while unchecked := [each for each in self.front().values() if each not in passed]:
+            passed.update(filter(sound, unchecked))
+            self._entries = [each for each in self._entries if each in passed or each not in unchecked]
 
     def as_good_as(self, chosen: Scored, within: float) -> list[Scored]:
         """Of each other shape the one that fits best by AIC, if it is so near and has at most one constant more."""

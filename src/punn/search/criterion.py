@@ -17,7 +17,7 @@ TERM = 2.0  # for its + sign
 REUSE = 2.0  # for a factor that is a hidden sum
 ODD_SIGN = 6.0  # for an abs() or a sign() on an input
 MOVED_ORIGIN = 3.0  # for the round number in (x + 30)
-FITTED = 3.0  # for an exponent that is no simple fraction, on top of its price as a constant
+FITTED = 3.0  # for a fitted exponent, beyond its price as a constant, unless the formula is one power law
 STEEP = 3.0  # a fitted exponent costs what it exceeds this by, since x^40 is an exponential in disguise
 READABLE, CLUTTER = 8, 0.03  # each constant past so many costs this much a row: it must cut the misses by 1.5%
 POLE = 0.3  # a row, for a pole within the inputs' ranges: as much as a quarter of the squared error
@@ -47,9 +47,8 @@ class Criterion:
         present = fitted | (exponents != 0) | packed.odds
         run, _, column = present.nonzero()
         value, odd, rounded = exponents[present], packed.odds[present], ~fitted[present]
-        costs = self.factor_costs[column] + np.where(
-            rounded, _fraction_costs(value), FITTED + np.maximum(0.0, np.abs(value) - STEEP)
-        )
+        unexplained = FITTED * (packed.counts[run, 0] > 1) + np.maximum(0.0, np.abs(value) - STEEP)
+        costs = self.factor_costs[column] + np.where(rounded, _fraction_costs(value), unexplained)
         costs += ODD_SIGN * (self.signed[column] & ~(rounded & (value % 2 == odd)))
         # A faster wave is one of more that could have fitted by chance.
         in_wave = (

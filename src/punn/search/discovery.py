@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import accumulate
 
 import numpy as np
@@ -10,6 +11,7 @@ from punn.data.dataset import Dataset
 from punn.data.replicates import independence, one_row_a_setting
 from punn.data.splits import some_rows
 from punn.errors import InputError
+from punn.formula.evaluation import Evaluator
 from punn.kernels.blocks import Array
 from punn.kernels.deep import OUTPUT
 from punn.model.law import Draft
@@ -105,18 +107,32 @@ class Discovery:
                 wiring = plain
         if self.shape:
             wiring = self.shape.obeying(wiring) or found.wiring
-        return self._written(wiring, loss, features, sample)
+        draft, loss = self._written(wiring, loss, features, sample)
+        with np.errstate(all="ignore"):
+            finite = np.isfinite(Evaluator([draft.full], rows.columns)(rows.X)).all()
+        return (draft, loss) if finite else self.draft(found, rows)
 
     def _sample(self, rows: Dataset, features: Features) -> Sample:
         return Sample.of(replace(rows, Y=rows.Y - self.offset), features, self.scale)
 
     def _written(self, wiring: Wiring, loss: Loss, features: Features, sample: Sample) -> tuple[Draft, Loss]:
-        hidden = outputs(sample, [wiring], hidden=True)[0, :, 1:] if is_deep(wiring) else np.empty((0, 0))
         if self.offset:
             bare = constant_of(wiring, OUTPUT) is None
             wiring = with_terms(wiring, OUTPUT, Term.constant(wiring)) if bare else wiring.copy()
             wiring.table[constant_of(wiring, OUTPUT), -1] += self.offset / self.scale
-        return translate(wiring, features, self.scale, hidden), loss.for_target_times(self.scale)
+        return _translated(wiring, features, self.scale, sample), loss.for_target_times(self.scale)
+
+
+def _translated(wiring: Wiring, features: Features, scale: float, sample: Sample) -> Draft:
+    hidden = outputs(sample, [wiring], hidden=True)[0, :, 1:] if is_deep(wiring) else np.empty((0, 0))
+    return translate(wiring, features, scale, hidden)
+
+
+@np.errstate(all="ignore")
+def _can_be_written(wiring: Wiring, features: Features, scale: float, rows: Dataset, sample: Sample) -> bool:
+    """Whether its expression has the network's value in every row. In the table's own units, parts can overflow."""
+    written = Evaluator([_translated(wiring, features, scale, sample).full], rows.columns)(rows.X)[0] / scale
+    return bool(np.isfinite(written).all() and np.allclose(written, outputs(sample, [wiring])[0], 1e-5, 1e-5))
 
 
 def discover(
@@ -152,7 +168,10 @@ def discover(
         if noise.tails == "auto" and not explains_most(search.best.noise, search.sample.target):
             search.keep_to_least_squares()
             _grow(search, scope)
-    search.archive.keep_defined_on(Sample.of(everywhere, features, scale))
+    sound = partial(
+        _can_be_written, features=features, scale=scale, rows=everywhere, sample=Sample.of(everywhere, features, scale)
+    )
+    search.archive.keep_leaders_if(lambda each: sound(each.wiring))
     chosen = _chosen(search, scope.n_units)
     with watch.stoppable():
         if (
@@ -167,7 +186,7 @@ def discover(
     front = dict(sorted((search.archive.front() | {chosen.size: chosen}).items()))
     counts, losses = np.transpose([(1, search.sample.target.var()), *search.history]).tolist()
     history = [(int(count), loss * scale * scale) for count, loss in zip(counts, accumulate(losses, min), strict=True)]
-    equals = search.archive.as_good_as(chosen, _AS_GOOD)[:_MOST_EQUALS]
+    equals = [each for each in search.archive.as_good_as(chosen, _AS_GOOD)[:_MOST_EQUALS] if sound(each.wiring)]
     return Discovery(front, chosen, equals, history, features, scale, offset, search.choice, fitter, shape)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from punn.data.columns import Column
 from punn.kernels.blocks import Array
+from punn.kernels.deep import OUTPUT
 from punn.kernels.functions import EXP, TAN
 from punn.networks.deep import Wiring
 from punn.search.archive import Scored
@@ -20,7 +21,7 @@ from punn.search.simplifying import Simplified
 from punn.training.losses import Error
 from punn.training.noise import EXACT, Noise, NoiseChoice
 
-_PROBES, _LARGEST_LOG = 256, 300.0
+_PROBES, _LARGEST_LOG, _HUGE = 256, 300.0, 1e12
 
 
 def probe_points(X: Array, columns: Sequence[Column], rng: np.random.Generator) -> Array:
@@ -30,6 +31,12 @@ def probe_points(X: Array, columns: Sequence[Column], rng: np.random.Generator) 
     np.copyto(points, [column.low for column in columns], where=chance < 0.25)
     np.copyto(points, [column.high for column in columns], where=chance > 0.75)
     return points
+
+
+def _is_degenerate(wiring: Wiring) -> bool:
+    """Whether a function is of nothing, or so far down its tail that a huge coefficient must make up for it."""
+    sizes, inner = np.abs(wiring.table[:, -1]), wiring.owner != OUTPUT
+    return bool(inner.any() and (not sizes[inner].all() or sizes[~inner].max() > _HUGE))
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,7 @@ class Judge:
     @np.errstate(all="ignore")
     def __call__(self, fitted: Sequence[Simplified], error: Error) -> list[Scored]:
         fitted, sample = [each for each in fitted if np.isfinite(each.length)], self.sample
+        fitted = [each for each in fitted if not _is_degenerate(each.wiring)]
         if shape := self.shape:
             fitted = [replace(each, wiring=wiring) for each in fitted if (wiring := shape.obeying(each.wiring))]
         if not fitted:

@@ -11,7 +11,7 @@ from punn.kernels.deep import OUTPUT
 from punn.kernels.functions import COS, EXP, LOG, SIN
 from punn.networks.deep import Wiring
 from punn.search.batches import BatchFitter, Fits
-from punn.search.criterion import ODD_SIGN, Criterion
+from punn.search.criterion import FITTED, ODD_SIGN, Criterion
 from punn.search.editing import (
     MAX_SUMS,
     anchors,
@@ -78,13 +78,15 @@ class Simplifier:
     def without_doubtful_roundings(self, wiring: Wiring, loss: Loss) -> Wiring:
         """Free the rounded exponents that are loosely known, and in an empirical formula those off their interval.
 
-        Whole powers in a formula that has only those are its form, as a polynomial's are.
+        In a formula with only whole powers, those of a polynomial, a straight line or a function's argument are its form.
         """
         rounded = (wiring.table != 0) & ~wiring.free & ~anchors(wiring)[:, None] & (self.roundings == screening.ANY)
         rounded[:, wiring.features :] = False
         rounded[np.isin(wiring.owner, (wiring.kinds == LOG).nonzero()[0])] = False  # these set a logarithm's scale
         empirical = wiring.free[:, :-1].any()
-        rounded &= empirical | (wiring.table % 1 != 0)
+        present = wiring.table != 0
+        repeated, linear = present.sum(axis=0) > 1, (present.sum(axis=1) == 2)[:, None] & (wiring.table == 1)
+        rounded &= empirical | (wiring.table % 1 != 0) | ~(repeated | linear | (wiring.owner != OUTPUT)[:, None])
         if not rounded.any():
             return wiring
         loose = replace(wiring, free=wiring.free | rounded)
@@ -111,7 +113,7 @@ class Simplifier:
         terms, columns = wiring.free.nonzero()
         values, order = wiring.weights, np.empty(len(terms), int)
         costs = (
-            fitted.constant_cost + ODD_SIGN * criterion.signed.take(columns, mode="clip"),
+            fitted.constant_cost + FITTED + ODD_SIGN * criterion.signed.take(columns, mode="clip"),
             criterion.factor_costs.take(columns, mode="clip"),
         )
         count = screening.rounding_path(fitted.covariance.copy(), values, self.roundings[columns], *costs, order)

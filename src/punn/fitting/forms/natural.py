@@ -64,10 +64,12 @@ class Symmetries:
     def _alike(self, values: Array, trials: list[Array]) -> list[Array]:
         landscape = self.landscape
         solved, (own, *losses) = landscape.solved(np.array([values, *trials]), self.loss)
+        if not np.isfinite(own):
+            return []
         floor = 1e-22 * (1.0 if self.loss.error == "relative" else landscape.rows.size**2)
         inside = (solved == solved.clip(*landscape.bounds))[1:].all(axis=1)
         same = np.abs(np.array(losses) - own) <= _SAME_LOSS * own + floor + 1e-9 * np.sqrt(own * floor * 1e22)
-        return list(solved[1:][same & inside]) if np.isfinite(own) else []
+        return list(solved[1:][same & inside])
 
     def _turned(self, values: Array) -> Iterator[Array]:
         periods = self._periods(values)
