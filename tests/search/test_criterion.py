@@ -63,9 +63,9 @@ def test_rows_that_are_not_independent_count_for_less(price):
     assert price(polynomial(), independence=0.2) == pytest.approx(log(10) + 2 + few_rows(1, 10))
 
 
-def test_a_ninth_constant_must_also_pay_for_the_clutter(price):
-    seven, eight, nine = (price(polynomial(*[(1, k) for k in range(1, n)])) - few_rows(n) for n in (7, 8, 9))
-    assert (nine - eight) - (eight - seven) == pytest.approx(0.03 * ROWS + 1)  # and b^8 costs 1 more than b^7
+def test_a_sixteenth_constant_must_also_pay_for_the_clutter(price):
+    before, last, past = (price(polynomial(*[(1, k) for k in range(1, n)])) - few_rows(n) for n in (14, 15, 16))
+    assert (past - last) - (last - before) == pytest.approx(0.05 * ROWS + 1)  # and b^15 costs 1 more than b^14
 
 
 def scored(wiring, length, deviance=0.0):

@@ -45,7 +45,10 @@ def test_a_target_far_from_zero_keeps_its_law():
 
 def test_a_named_curve_is_named():
     x = np.geomspace(0.01, 2, 250)
-    assert "michaelis-menten (Michaelis-Menten): V = 212.7, K = 0.064" in fitted(x, 212.7 * x / (0.064 + x)).summary()
+    assert (
+        "Michaelis-Menten (--form michaelis-menten), V = 212.7, K = 0.064"
+        in fitted(x, 212.7 * x / (0.064 + x)).summary()
+    )
 
 
 def test_a_formula_keeps_to_a_direction_and_a_range_beyond_the_rows():

@@ -8,9 +8,9 @@ from punn.errors import counted
 from punn.fitting.inference import chi_squared, predictions_of, residuals_of
 from punn.formula.expression import input_names
 from punn.model.law import Candidate, Law
-from punn.search.criterion import READABLE
 from punn.training.noise import EXACT, robust_deviation
 
+_SHORT = 8  # constants
 _CLOSE = 0.1  # of the target's spread: misses under this leave R² above 0.99
 _UNLIKELY, _FAR_OFF = 0.005, 1.2  # for χ², and for the ratio of the misses to their bars
 _SURE, _STRONG = 3.5, 0.2  # for the likeness of neighbouring misses: in standard errors, and in size
@@ -42,7 +42,7 @@ def law_or_approximation(law: Law, rows: Dataset) -> str:
         return "No formula in the inputs does clearly better than a constant."
     if along := pattern(law, rows):
         return f"This is an approximation, not a law: its misses still have a pattern along {along!r}."
-    if constants > READABLE and (missed > 100 * EXACT or len(input_names(law.expression)) == 1):
+    if constants > _SHORT and (missed > 100 * EXACT or len(input_names(law.expression)) == 1):
         return f"This is an approximation rather than a law: it needs {constants} constants."
     if missed < 100 * EXACT:
         return "This looks like a law: it meets every row to rounding error."

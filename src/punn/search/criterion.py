@@ -19,7 +19,7 @@ ODD_SIGN = 6.0  # for an abs() or a sign() on an input
 MOVED_ORIGIN = 3.0  # for the round number in (x + 30)
 FITTED = 3.0  # for a fitted exponent, beyond its price as a constant, unless the formula is one power law
 STEEP = 3.0  # a fitted exponent costs what it exceeds this by, since x^40 is an exponential in disguise
-READABLE, CLUTTER = 8, 0.03  # each constant past so many costs this much a row: it must cut the misses by 1.5%
+READABLE, CLUTTER = 15, 0.05  # each constant past so many costs this much a row: it must cut the misses by 2.5%
 POLE = 0.3  # a row, for a pole within the inputs' ranges: as much as a quarter of the squared error
 
 _KINDS = [KINDS.get(kind) for kind in range(max(KINDS) + 2)]  # the last is for a sum that is unused

@@ -18,6 +18,7 @@ from punn.model.law import Draft
 from punn.networks.deep import Wiring
 from punn.search.archive import Scored
 from punn.search.batches import EXPONENT_PRIOR, BatchFitter, outputs
+from punn.search.earning import could_earn_another_loss, has_earned_its_loss
 from punn.search.editing import (
     Term,
     constant_of,
@@ -40,7 +41,7 @@ from punn.search.tidying import with_squares_completed
 from punn.search.translating import translate
 from punn.trainers import Trainer
 from punn.training.losses import Loss
-from punn.training.noise import NoiseChoice, explains_most, in_turns
+from punn.training.noise import LEAST_SQUARES, NoiseChoice, in_turns
 from punn.training.watch import Watch
 
 _SEARCH_ROWS, _ROUNDING_ROWS, _FEATURE_ROWS = 3072, 100_000, 20_000
@@ -163,11 +164,10 @@ def discover(
     search.begin()
     if not search.archive:
         raise InputError(f"No formula could be fitted to {data.targets[0]!r} with these rows and settings.")
+    stages = [search]
     with watch.stoppable():
-        _grow(search, scope)
-        if noise.tails == "auto" and not explains_most(search.best.noise, search.sample.target):
-            search.keep_to_least_squares()
-            _grow(search, scope)
+        _grow_under_a_fair_loss(stages, scope)
+    search = stages[-1]
     sound = partial(
         _can_be_written, features=features, scale=scale, rows=everywhere, sample=Sample.of(everywhere, features, scale)
     )
@@ -192,6 +192,24 @@ def discover(
 
 def _offset(target: Array) -> float:
     return float(target.mean()) if 0 < np.ptp(target) < _FLAT else 0.0
+
+
+def _grow_under_a_fair_loss(stages: list[Search], scope: Scope) -> None:
+    """Adds to `stages`, whose last is the result at any moment. Least squares stands unless another loss is earned."""
+    first = stages[0]
+    if first.choice.tails != "auto":
+        _grow(first, scope)
+    elif has_earned_its_loss(first, plain_too=False) or first.choice.may_need_more(first.sample.target):
+        _grow(first, scope)
+        if not has_earned_its_loss(first):
+            stages.append(first.under(LEAST_SQUARES))
+            _grow(stages[-1], replace(scope, effort=scope.effort / 2))
+    else:
+        stages.append(plain := first.under(LEAST_SQUARES))
+        _grow(plain, scope)
+        if could_earn_another_loss(plain) and has_earned_its_loss(other := plain.under(first.choice), plain_too=False):
+            other.archive.add(plain.archive)
+            stages.append(other)
 
 
 def _grow(search: Search, scope: Scope) -> None:

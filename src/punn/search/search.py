@@ -29,8 +29,8 @@ from punn.search.parent import Parent, opened
 from punn.search.simplifying import Simplifier
 from punn.trainers import Trainer
 from punn.training.loop import Budget, Loop
-from punn.training.losses import SQUARED, Error, Loss
-from punn.training.noise import LEAST_SQUARES, NoiseChoice, in_turns, settled
+from punn.training.losses import Error, Loss
+from punn.training.noise import NoiseChoice, in_turns, settled
 from punn.training.objective import NetworkObjective
 from punn.training.runs import Runs
 
@@ -64,12 +64,14 @@ class _Style(NamedTuple):
     deep: bool
     simple: bool
     beam: int
+    climbs: bool = False  # it starts near the size of the best, and adds only ratios, roots and exponentials
 
     def suits(self, parent: Scored) -> bool:
         return (self.deep or not is_deep(parent.wiring)) and (parent.rounded or not self.simple)
 
 
-_PLAIN, _SIMPLE, _OPEN = _Style(False, False, 1), _Style(True, True, 3), _Style(True, False, 2)
+_PLAIN, _SIMPLE = _Style(False, False, 1), _Style(True, True, 3)
+_OPEN, _CLIMB = _Style(True, False, 2), _Style(True, False, 2, climbs=True)
 
 
 class Search:
@@ -78,7 +80,7 @@ class Search:
         self.judge, self.fitter, self.rng, self.random = judge, fitter, rng, Random(int(rng.integers(2**62)))
         self.features, self.sample, self.kinds = judge.features, judge.sample, {UNUSED, *kinds}
         self.hints = Hints(self.features, self.sample.head(_HINT_ROWS))
-        self.simplifier = Simplifier(self.features, fitter, self.sample)
+        self.simplifier = Simplifier(self.features, fitter, self.sample, kinds)
         self.archive = Archive()
         self.history: list[tuple[int, float]] = []  # evaluations, and the mean squared error of the best so far
 
@@ -114,18 +116,21 @@ class Search:
         if not self.solved and most_terms == MAX_TERMS:
             polynomials = seeds.polynomials(self.features, self.sample.evidence)
             self._admit(polynomials, self.choice.start(self.choice.errors[0]))
-        idle, styles = 0, cycle((_SIMPLE, _OPEN) if len(self.kinds) > 1 else (_OPEN,))
+        idle, styles = 0, cycle(self._styles())
         while idle < self._patience() * effort and not self.solved and self.fitter.work < spent + self._budget(effort):
             before = self.best.length
             self._sweep(next(styles), most_terms, spent + self._budget(effort))
             idle = 0 if self.best.length < before - _PROGRESS else idle + 1
 
-    def keep_to_least_squares(self) -> None:
-        """Start again under the plain loss, from the best formulas so far."""
-        leaders = [opened(each.wiring, self.features) for each in self.archive.front().values()]
-        self.judge, self.archive = replace(self.judge, choice=LEAST_SQUARES), Archive()
-        self.begin()
-        self._admit(leaders, SQUARED)
+    def under(self, choice: NoiseChoice) -> "Search":
+        """A new search with these losses, begun from the best formulas of this one."""
+        other = Search(replace(self.judge, choice=choice), self.fitter, self.rng, self.kinds - {UNUSED})
+        other.history = self.history.copy()
+        other.begin()
+        best = sorted(self.archive.front().values(), key=lambda each: each.length)
+        for error in choice.errors:
+            other._admit([opened(each.wiring, self.features) for each in best[:_FINALISTS]], choice.start(error))
+        return other
 
     def extend(self, wanted: int) -> None:
         """Grow plain sums until one has `wanted` products, if the data can tell so many apart."""
@@ -166,6 +171,13 @@ class Search:
     def _unexplained(self) -> float:
         return self.history[-1][1] / self.sample.spread**2
 
+    def _styles(self) -> tuple[_Style, ...]:
+        """Where many constants in several inputs still leave much unexplained, building on the best pays most."""
+        if len(self.kinds) == 1:
+            return (_OPEN,)
+        empirical = len(self.features.axes) > 2 and self.best.constants > _PLAIN_TERMS and self._unexplained > _PRECISE
+        return (_CLIMB, _CLIMB, _OPEN, _SIMPLE) if empirical else (_SIMPLE, _OPEN)
+
     def _budget(self, effort: float) -> float:
         """Precise data that no simple formula explains yet probably hide one, and get longer."""
         rows = max(_FEW_ROWS, self.sample.evidence) / _AMPLE_ROWS
@@ -186,11 +198,18 @@ class Search:
         most_terms = min(most_terms, self.best.size - 1) if self.best.exact and self.best.rounded else most_terms
         if style.simple:
             self._sketch()
-        level, reach = 1, 2 * (style.deep and self.sample.evidence >= _AMPLE_ROWS / 3)
+        level, reach = (
+            max(1, (self.best.size - 2) * style.climbs),
+            2 * (style.deep and self.sample.evidence >= _AMPLE_ROWS / 3),
+        )
         while level <= min(self.best.size + reach * (not self.best.rounded or self.best.size == 1), most_terms):
             if self.solved or self.fitter.work > budget or (style.simple and level > _SIMPLE_TERMS):
                 return
-            beam = style.beam if level <= _SIMPLE_TERMS and self.sample.evidence >= _AMPLE_ROWS / 3 else 1
+            beam = (
+                style.beam
+                if (level <= _SIMPLE_TERMS or style.climbs) and self.sample.evidence >= _AMPLE_ROWS / 3
+                else 1
+            )
             if parents := self.archive.parents(level, beam, style.suits):
                 self._expand(parents, most_terms, style)
             level += 1
@@ -223,7 +242,12 @@ class Search:
             bare = not style.deep or style.simple or each.tries % 3 == 0
             parent = Parent(each.wiring, loss, self.features, self.hints, self.random, bare, lent)
             deepens = deep and parent.spare_sums > 0 and (each.size <= _SIMPLE_TERMS or self._unexplained > _PRECISE)
-            moves = _TERM_MOVES + _OPEN_MOVES * (not style.simple) + _CHANGES * deep + _DEEPENINGS * deepens
+            moves = (
+                _TERM_MOVES
+                + _OPEN_MOVES * (not style.simple)
+                + _CHANGES * deep
+                + _DEEPENINGS[: 1 if style.climbs else None] * deepens
+            )
             children += [child for move in moves for child in move(parent)]
         self.fitter.work += 2e-3 * len(parents) + 7e-5 * len(children)
         children = [

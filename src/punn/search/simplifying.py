@@ -1,6 +1,6 @@
 """Shortening a fitted formula: round its exponents, drop factors and terms, and say the same more plainly."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,17 +9,19 @@ from punn.kernels import screening
 from punn.kernels.blocks import Array
 from punn.kernels.deep import OUTPUT
 from punn.kernels.functions import COS, EXP, LOG, SIN
-from punn.networks.deep import Wiring
+from punn.networks.deep import UNUSED, Wiring
 from punn.search.batches import BatchFitter, Fits
 from punn.search.criterion import FITTED, ODD_SIGN, Criterion
 from punn.search.editing import (
     MAX_SUMS,
+    Term,
     anchors,
     constant_of,
     factors,
     is_line,
     tidied,
     with_exponents_rounded,
+    with_factor,
     without_terms,
 )
 from punn.search.features import Features
@@ -28,6 +30,7 @@ from punn.training.losses import Loss
 
 _WEAK, _NEGLIGIBLE = 60.0, 4.0  # t² of a coefficient, for its term to be tried without: alone, and all at once
 _AS_GOOD_AS_ROUND = 1e-3  # for an exponent; in a nearly exact fit the covariance is too ill to tell
+_NEARLY_A_LOGARITHM = 0.15  # for an exponent
 _DWARFING = 20.0  # a coefficient beside which an anchor may not be needed
 
 
@@ -41,7 +44,8 @@ class Simplified:
 
 
 class Simplifier:
-    def __init__(self, features: Features, fitter: BatchFitter, sample: Sample) -> None:
+    def __init__(self, features: Features, fitter: BatchFitter, sample: Sample, kinds: Collection[int] = ()) -> None:
+        self.kinds = kinds
         self.features, self.fitter, self.sample, self.criterion = features, fitter, sample, Criterion(features, sample)
         self.roundings = np.concatenate([features.roundings, np.full(MAX_SUMS, screening.ANY), [screening.KEEP]])
 
@@ -78,7 +82,7 @@ class Simplifier:
     def without_doubtful_roundings(self, wiring: Wiring, loss: Loss) -> Wiring:
         """Free the rounded exponents that are loosely known, and in an empirical formula those off their interval.
 
-        In a formula with only whole powers, those of a polynomial, a straight line or a function's argument are its form.
+        If all are whole, those of a polynomial, a straight line or a function's argument are the formula's form.
         """
         rounded = (wiring.table != 0) & ~wiring.free & ~anchors(wiring)[:, None] & (self.roundings == screening.ANY)
         rounded[:, wiring.features :] = False
@@ -105,6 +109,7 @@ class Simplifier:
         yield from self._natural_signs(fitted.wiring)
         yield from self._from_zero(fitted.wiring)
         yield from self._without_flat_factors(fitted.wiring)
+        yield from self._as_logarithms(fitted.wiring)
         yield from _without_phases(fitted.wiring)
 
     def _rounded(self, fitted: Simplified) -> Iterator[Wiring | None]:
@@ -158,6 +163,23 @@ class Simplifier:
                 result = wiring.copy()
                 result.table[term, flat[f]] = 0.0
                 yield tidied(result)
+
+    def _as_logarithms(self, wiring: Wiring) -> Iterator[Wiring | None]:
+        """A constant and a product of very small powers, as the logarithm that they tend to."""
+        sizes, count = np.abs(wiring.table[:, :-1]).max(axis=1), wiring.features
+        for term in ((sizes > 0) & (sizes < _NEARLY_A_LOGARITHM)).nonzero()[0] if LOG in self.kinds else ():
+            constant, inner = constant_of(wiring, wiring.owner[term]), Term.of(wiring, term)
+            if constant is None or inner.odd.any() or inner.values[count:-1].any() or UNUSED not in wiring.kinds:
+                continue
+            result, (*_, coefficient), largest = wiring.copy(), wiring.table[term], np.abs(inner.values[:-1]).argmax()
+            small = inner.values[largest]
+            inner.values[:-1], inner.values[-1], inner.free[largest] = inner.values[:-1] / small, 1.0, False
+            result.table[term], result.free[term, :-1] = 0.0, False
+            result.table[term, -1], result.table[constant, -1] = (
+                coefficient * small,
+                wiring.table[constant, -1] + coefficient,
+            )
+            yield tidied(with_factor(result, LOG, [inner], np.array([term]))[0])
 
     def _from_zero(self, wiring: Wiring) -> Iterator[Wiring | None]:
         """With an input in place of its shifted or centred self, where a sum's constant can take up the difference."""

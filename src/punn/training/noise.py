@@ -9,7 +9,7 @@ from scipy.special import stdtr
 
 from punn.errors import InputError, unknown
 from punn.kernels.blocks import Array
-from punn.training.losses import SQUARED, Error, Loss
+from punn.training.losses import Error, Loss
 
 Fit = TypeVar("Fit")
 
@@ -20,8 +20,8 @@ EXACT = 1e-10  # a miss this small, as a share of the target, is rounding and no
 _STUDENT_CONSTANT = -2 * np.log(3 / 8)  # -2 ln of the density of Student's t at 0, for 4 degrees of freedom
 _HUBER_KNEE = 1.345  # in standard deviations; 95% as efficient as least squares on normal noise
 _HEAVY_TAIL_EVIDENCE = 6.0
-_EARNED = 0.3  # of the target's spread, which misses must be under: R² is then 0.91 in that loss's measure
 _WILD = 20.0  # robust deviations
+_WIDE = 1.2  # of ln|y|, past which least squares sees little but the largest rows
 _DECADES = 2.5  # of ln|y|, past which a target of both signs may have relative noise; a normal one has 1.1
 _FAR, _MOST_OUTLIERS = 4.0, 0.12  # scales; and the share of rows past which such misses are the formula's fault
 
@@ -44,15 +44,6 @@ def outliers(residuals: Array, scale: float) -> Array:
     """The rows that normal noise would put this far out in under one table in a hundred."""
     dof = max(3.0, 0.37 * len(residuals))  # the median's efficiency
     return (2 * len(residuals) * stdtr(dof, -np.abs(residuals) / scale) < 0.01).nonzero()[0]
-
-
-def explains_most(noise: Noise, target: Array) -> bool:
-    """Whether a formula has earned a relative or robust loss. Those follow a median, where people expect a mean."""
-    if noise.loss == SQUARED:
-        return True
-    values = np.log(np.abs(target)) if noise.loss.error == "relative" else target
-    spread = float(values.std()) if noise.loss.tails == "squared" else robust_deviation(values - np.median(values))
-    return noise.scale < _EARNED * spread
 
 
 @dataclass(frozen=True)
@@ -88,14 +79,14 @@ class NoiseChoice:
 
     def openings(self, target: Array) -> list[Loss]:
         """The losses to try first. If a few values lie far from the rest, a robust one is among them."""
-        deviations = target - np.median(target)
-        spread = robust_deviation(deviations)
-        wild = self.tails != "squared" and 0 < np.mean(np.abs(deviations) > _WILD * spread) <= _MOST_OUTLIERS and spread
+        spread = robust_deviation(target - np.median(target))
         robust = Loss(self.errors[0], "student" if self.tails == "auto" else "huber", spread)
-        return [
-            *map(self.start, self.errors),
-            *[robust] * bool(wild and self.errors[0] == "absolute" and not self.delta),
-        ]
+        wanted = self.tails != "squared" and self.errors[0] == "absolute" and not self.delta and _has_wild_cells(target)
+        return [*map(self.start, self.errors), *[robust] * wanted]
+
+    def may_need_more(self, target: Array) -> bool:
+        """Whether least squares could miss a law altogether, for wild cells or a target that spans decades."""
+        return _has_wild_cells(target) or ("relative" in self.errors and bool(np.log(np.abs(target)).std() > _WIDE))
 
     def in_units_of(self, size: float) -> "NoiseChoice":
         """The same choice for a target that has been divided by `size`."""
@@ -140,6 +131,12 @@ class NoiseChoice:
 
 
 LEAST_SQUARES = NoiseChoice(("absolute",), "squared")
+
+
+def _has_wild_cells(target: Array) -> bool:
+    deviations = np.abs(target - np.median(target))
+    spread = robust_deviation(deviations)
+    return bool(spread and 0 < np.mean(deviations > _WILD * spread) <= _MOST_OUTLIERS)
 
 
 def settled(old: Loss, new: Loss, within: float) -> bool:

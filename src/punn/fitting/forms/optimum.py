@@ -88,6 +88,13 @@ class Landscape:
         first = int(level.argmax())  # the user's guess settles a tie
         return Optimum(values[first] if np.isfinite(losses[first]) else fallback, bool(agreed or level.sum() > 1))
 
+    def quick(self, loss: Loss) -> Array:
+        """One round of one chain, for when many forms are tried."""
+        unknown = np.ones(len(self.names))
+        if self.shape.linear.all():
+            return self.solved(unknown[None], loss)[0][0]
+        return self._leaders([self._proposals(unknown, np.inf, loss, {}, 0.5)], loss, set())[0][0]
+
     def _leaders(self, starts: list[Array], loss: Loss, exempt: set[str]) -> tuple[Array, Array]:
         """Each chain's best optimum, from its starts."""
 

@@ -1,0 +1,134 @@
+"""The named curves beside a searched formula of one input: which it is, and which fit as well."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from punn.data.columns import names_of
+from punn.data.dataset import Dataset
+from punn.data.splits import some_rows
+from punn.errors import InputError
+from punn.fitting.forms.natural import Symmetries
+from punn.fitting.forms.objective import FormObjective
+from punn.fitting.forms.optimum import Landscape
+from punn.fitting.inference import predictions_of, residuals_of
+from punn.formula.curves import CURVES, Form, form_of
+from punn.formula.expression import Expr, input_names, leaves, walk
+from punn.kernels.blocks import Array
+from punn.model.law import Draft, Parameter
+from punn.training.losses import Loss
+from punn.training.watch import Watch
+
+_ROWS, _SAME = 500, 1e-6
+_AS_GOOD, _MOST_LISTED = 6.0, 3  # in χ²
+_FAMILIES = {"exp": "exp", "log": "log", "sin": "wave", "cos": "wave", "max": "kink", "min": "kink", "abs": "kink"}
+
+
+@dataclass(frozen=True)
+class Curve:
+    form: Form
+    landscape: Landscape
+    values: Array
+    loss: Loss
+
+    @property
+    def draft(self) -> Draft:
+        return Draft(self.form.expression, tuple(map(Parameter, self.landscape.names, self.values.tolist())))
+
+    def on(self, rows: Dataset) -> "Curve":
+        """With its constants fitted to these rows."""
+        landscape, coordinates = self.landscape, self.landscape.coordinates
+        objective = FormObjective(landscape.shape, rows, self.loss)
+        runs = objective.descend(coordinates.to_inner(self.values[None]), 200, 1e-10, landscape.watch, 1e-6).runs
+        values = coordinates.to_outer(runs.best_weights)[0]
+        return replace(self, values=values) if np.isfinite(values).all() else self
+
+    def natural(self) -> "Curve":
+        return replace(self, values=Symmetries(self.landscape, self.loss, {}).natural(self.values))
+
+    def __str__(self) -> str:
+        values = ", ".join(f"{name} = {value:.5g}" for name, value in self.draft.values.items())
+        return f"{CURVES[self.form.name].title} (--form {self.form.name}), {values}"
+
+
+def _constants(draft: Draft) -> int:
+    return sum(not each.rounded for each in draft.parameters)
+
+
+@np.errstate(all="ignore")
+def _deviance(draft: Draft, rows: Dataset, loss: Loss) -> float:
+    unit = 1.0 if loss.error == "relative" else rows.size
+    costs = replace(loss, knee=loss.knee / unit).weigh(residuals_of(predictions_of(draft, rows), rows, loss) / unit)[0]
+    return float(np.nan_to_num(len(rows) * np.log(costs.mean() + 1e-22), nan=np.inf))
+
+
+def _length(draft: Draft, rows: Dataset, loss: Loss) -> float:
+    """BIC, with AICc's correction for few rows."""
+    count = _constants(draft)
+    return (
+        _deviance(draft, rows, loss)
+        + count * np.log(len(rows))
+        + 2 * count * (count + 1) / max(0.5, len(rows) - count - 1)
+    )
+
+
+def _curves(formula: Draft, rows: Dataset, loss: Loss, watch: Watch, alike: bool = False) -> Iterator[Curve]:
+    names = input_names(formula.expression)
+    if len(names) != 1 or leaves("level", formula.expression):
+        return
+    for name in CURVES:
+        form = form_of(name, names, [*names_of(rows.columns), *rows.targets])
+        count = len(leaves("parameter", form.expression))
+        if count < len(rows) - 1 and (not alike or _outline(form.expression) == _outline(formula.full)):
+            try:
+                landscape = Landscape(
+                    form.expression,
+                    (np.full(count, -np.inf), np.full(count, np.inf)),
+                    rows,
+                    np.random.default_rng(0),
+                    watch,
+                )
+                yield Curve(form, landscape, landscape.quick(loss), loss)
+            except InputError:  # it has no value on these inputs
+                continue
+
+
+def as_good_as(formula: Draft, rows: Dataset, loss: Loss, watch: Watch) -> list[Curve]:
+    """The curves that fit about as well by AIC, shortest first."""
+    rows = rows.take(some_rows(len(rows), _ROWS))
+    limit = _deviance(formula, rows, loss) + 2 * _constants(formula) + _AS_GOOD
+    good = [
+        each
+        for each in _curves(formula, rows, loss, watch)
+        if _deviance(each.draft, rows, loss) + 2 * len(each.values) < limit
+    ]
+    return sorted(good, key=lambda each: _length(each.draft, rows, loss))[:_MOST_LISTED]
+
+
+def to_prefer(curves: list[Curve], formula: Draft, rows: Dataset) -> Curve | None:
+    """A name says more than a formula does, so a curve need only match a longer one. Others it must clearly beat."""
+    for curve in sorted(curves, key=lambda each: _length(each.draft, rows, each.loss)):
+        excess = _length(curve.draft, rows, curve.loss) - _length(formula, rows, curve.loss)
+        if excess < (_AS_GOOD if _constants(formula) >= max(3, len(curve.values)) else -_AS_GOOD):
+            return curve
+    return None
+
+
+def same_as(formula: Draft, rows: Dataset, watch: Watch) -> Curve | None:
+    """The curve that a formula is, found by fitting those of its outline to the formula itself."""
+    if not any(_outline(formula.full)):
+        return None
+    rows = rows.take(some_rows(len(rows), _ROWS))
+    rows = replace(rows, Y=predictions_of(formula, rows)[:, None])
+    curves = (each.on(rows) for each in _curves(formula, rows, Loss(), watch, alike=True))
+    same = [each for each in curves if np.abs(predictions_of(each.draft, rows) - rows.y).max() < _SAME * np.ptp(rows.y)]
+    return min(same, key=lambda each: len(each.values), default=None)
+
+
+def _outline(expression: Expr) -> tuple[frozenset[str], bool]:
+    """The families of its functions, and whether it divides by a sum that varies."""
+    parts = [each for each in walk(expression) if input_names(each)]
+    powers = [each.args for each in parts if each.op == "pow"]
+    divides = any(base.op == "add" and exponent.op == "number" and exponent.value < 0 for base, exponent in powers)
+    return frozenset(_FAMILIES[each.op] for each in parts if each.op in _FAMILIES), divides
