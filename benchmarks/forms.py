@@ -90,9 +90,30 @@ def random():
     print(f"median {np.median(seconds):.3f} s, slowest {max(seconds):.2f} s")
 
 
+def intervals():
+    """How often 95% intervals hold a derived value, the true curve, and the input behind a reading."""
+    rng, doses = np.random.default_rng(options.seed), np.geomspace(0.3, 300, 8).repeat(2)
+    cases = [
+        ("A*exp(-k*x)", "log(2)/k", np.log(2) / 0.3, np.linspace(0, 10, 12), lambda x: 5 * np.exp(-0.3 * x), 0.15),
+        ("michaelis-menten", "V/K", 2 / 9, doses, lambda x: 2 * x / (9 + x), 0.06),
+        ("dose-response", "EC50*9^(1/n)", 81, doses, lambda x: 0.1 + 2 * x / (9 + x), 0.04),
+    ]
+    for form, quantity, truth, x, curve, noise in cases:
+        hits = []
+        for _ in range(30 * options.repeats):
+            model, _ = timed_fit(form, pd.DataFrame({"x": x}), curve(x) + noise * rng.normal(size=len(x)), 0)
+            fresh = rng.choice(x[2:-2], 20) * rng.uniform(0.9, 1.1, 20)
+            derived, (low, high) = model.derive(quantity), model.predict_interval(fresh[:, None], kind="curve")
+            solved = model.solve(curve(fresh) + noise * rng.normal(size=20), "x")
+            held = ((solved.low <= fresh) & (fresh <= solved.high))[solved.value.notna()]
+            on_curve = (low <= curve(fresh)) & (curve(fresh) <= high)
+            hits.append([derived.low <= truth <= derived.high, on_curve.mean(), held.mean()])
+        print("{}: derived {:.1%}, curve {:.1%}, inverse {:.1%}".format(form, *np.mean(hits, axis=0)))
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", choices=["nist", "random"])
+    parser.add_argument("cases", choices=["nist", "random", "intervals"])
     parser.add_argument("--data", type=Path, help="the folder with nist_nonlinear")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--repeats", type=int, default=10, help="seeds for NIST, or hundreds of random fits")
@@ -100,4 +121,4 @@ if __name__ == "__main__":
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     timed_fit("a*exp(b*x0)", np.arange(9.0)[:, None], np.arange(9.0), 0)  # load the kernels
-    {"nist": nist, "random": random}[options.cases]()
+    {"nist": nist, "random": random, "intervals": intervals}[options.cases]()

@@ -1,5 +1,7 @@
 """The choice of a formula on small tables, and how it is scored."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -117,3 +119,11 @@ def test_a_network_copes_with_irrelevant_inputs():
     X = rng.uniform(-1, 1, (500, 25))
     y = np.sin(3 * X[:, 3]) + 2 * X[:, 17] ** 2 + rng.normal(0, 0.1, 500)
     assert MLPRegressor().fit(X[:210], y[:210]).score(X[210:], y[210:]) > 0.95
+
+
+def test_the_command_line_validates_by_group(punn_cli):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"batch": np.arange(3).repeat(8), "x": rng.uniform(1, 5, 24)})
+    rows.assign(y=2 * rows.x + rows.batch / 10).to_csv("batches.csv", index=False)
+    result = json.loads(punn_cli("fit", "batches.csv", "--group", "batch", "--json")[1])
+    assert (result["scores"]["held_out_folds"], list(result["variables"])) == (3, ["x"])

@@ -1,6 +1,6 @@
 """On a small table, the whole search against the mean and a shrunken rival, on rows that none of them has seen."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -48,10 +48,6 @@ class Contest:
     folds: list[Split]
     in_folds: list[Entrants]
 
-    @classmethod
-    def held(cls, data: Dataset, final: Entrants, folds: list[Split], enter: Callable[[Array], Entrants]) -> "Contest":
-        return cls(data, final, folds, [enter(rows) for rows, _ in folds])
-
     @cached_property
     def unseen(self) -> Array:
         """Each entrant's prediction of each row, from the fold that left it out."""
@@ -60,7 +56,7 @@ class Contest:
         ]
         return pooled(self.folds, parts).T
 
-    @property
+    @cached_property
     def winner(self) -> int:
         return self._winner(np.arange(len(self.data)))
 

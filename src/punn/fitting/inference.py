@@ -27,6 +27,14 @@ def residuals_of(predictions: Array, rows: Dataset, loss: Loss) -> Array:
     return loss.misses(predictions, rows.y, forgiving=True) * np.sqrt(rows.precisions)
 
 
+@np.errstate(all="ignore")
+def typical_miss(predictions: Array, rows: Dataset, loss: Loss) -> float | None:
+    """The root mean square, in the loss's measure. None if a row has no value."""
+    unit = 1.0 if loss.error == "relative" else rows.size
+    costs = replace(loss, knee=loss.knee / unit).weigh(residuals_of(predictions, rows, loss) / unit)[0]
+    return float(np.sqrt(costs.mean()) * unit) if np.isfinite(costs.mean()) else None
+
+
 def chi_squared(law: Law, rows: Dataset) -> float:
     """The summed squares of the misses, each in units of its error bar."""
     return float(np.sum((residuals_of(predictions_of(law, rows), rows, law.loss) * np.sqrt(rows.precision_unit)) ** 2))

@@ -78,12 +78,18 @@ def _check(data: Dataset, settings: Settings) -> None:
 
 
 def _completed(outcome: Outcome, data: Dataset, settings: Settings) -> Outcome:
-    law = outcome.law
-    asked = [derived(law, *parse_quantity(text, list(law.values))) for text in settings.derive]
+    law, asked, missing = outcome.law, [], []
+    for text in settings.derive:
+        try:
+            asked.append(derived(law, *parse_quantity(text, list(law.values))))
+        except InputError as error:
+            if len(settings.forms) == 1:
+                raise
+            missing.append(f"Could not derive {text!r} from the chosen formula. {error}")  # whose names nobody knew
     kept = [each for each in law.derived if each.name not in [other.name for other in asked]]
     notes, warnings = verdict.against_the_bars(law, data) if data.error_bars else ([], [])
     law = replace(law, derived=(*kept, *asked))
-    return outcome._replace(law=law, notes=[*outcome.notes, *notes], warnings=[*outcome.warnings, *warnings])
+    return outcome._replace(law=law, notes=[*outcome.notes, *notes], warnings=[*outcome.warnings, *warnings, *missing])
 
 
 def _scope(settings: Settings, usable: list[int]) -> Scope:

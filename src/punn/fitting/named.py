@@ -12,7 +12,7 @@ from punn.errors import InputError
 from punn.fitting.forms.natural import Symmetries
 from punn.fitting.forms.objective import FormObjective
 from punn.fitting.forms.optimum import Landscape
-from punn.fitting.inference import predictions_of, residuals_of
+from punn.fitting.inference import predictions_of, typical_miss
 from punn.formula.curves import CURVES, Form, form_of
 from punn.formula.expression import Expr, input_names, leaves, walk
 from punn.kernels.blocks import Array
@@ -56,11 +56,9 @@ def _constants(draft: Draft) -> int:
     return sum(not each.rounded for each in draft.parameters)
 
 
-@np.errstate(all="ignore")
 def _deviance(draft: Draft, rows: Dataset, loss: Loss) -> float:
-    unit = 1.0 if loss.error == "relative" else rows.size
-    costs = replace(loss, knee=loss.knee / unit).weigh(residuals_of(predictions_of(draft, rows), rows, loss) / unit)[0]
-    return float(np.nan_to_num(len(rows) * np.log(costs.mean() + 1e-22), nan=np.inf))
+    miss = typical_miss(predictions_of(draft, rows), rows, loss)
+    return np.inf if miss is None else float(2 * len(rows) * np.log(miss + 1e-300))
 
 
 def _length(draft: Draft, rows: Dataset, loss: Loss) -> float:

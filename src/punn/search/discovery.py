@@ -77,6 +77,9 @@ class Discovery:
     fitter: BatchFitter
     shape: Shape | None
 
+    def of_at_most(self, terms: int) -> Scored:
+        return self.front[max((size for size in self.front if size <= terms), default=min(self.front))]
+
     def predictions(self, found: Sequence[Scored], rows: Dataset) -> Array:
         """Shape (formulas, rows)."""
         return outputs(self._sample(rows, self.features), [each.wiring for each in found]) * self.scale + self.offset

@@ -66,7 +66,7 @@ class Simplifier:
     def simplify(self, wirings: Sequence[Wiring], loss: Loss, steps: int = 25) -> list[Simplified]:
         """Fit each wiring, then keep taking the simpler version of it that is shortest, until none is shorter."""
         tolerance = 0.1 / len(self.sample)  # a tenth of a unit of χ²
-        best = self.measure(self.fitter.fit(self.sample, wirings, loss, steps, tolerance=tolerance))
+        best = self.measure(self.fitter.fit(self.sample, [*map(_honest, wirings)], loss, steps, tolerance=tolerance))
         improving = [k for k, each in enumerate(best) if np.isfinite(each.constant_cost)]
         while trials := [(k, wiring) for k in improving for wiring in self._simpler(best[k]) if wiring]:
             fits = self.fitter.fit(
@@ -205,6 +205,18 @@ class Simplifier:
                         )
             if np.isfinite(result.table).all():
                 yield tidied(result)
+
+
+def _honest(wiring: Wiring) -> Wiring:
+    """A move can copy a fitted exponent into a fixed place. It must be fitted, or in an anchor be made simple."""
+    twelfths = 12 * wiring.table[:, :-1]
+    odd_ones = (np.abs(twelfths - np.rint(twelfths)) > 1e-9) & ~wiring.free[:, :-1]
+    if not odd_ones.any():
+        return wiring
+    result, fixed = wiring.copy(), odd_ones & anchors(wiring)[:, None]
+    result.free[:, :-1] |= odd_ones & ~fixed
+    result.table[:, :-1][fixed] = np.rint(twelfths[fixed] / 6) / 2
+    return tidied(result) or wiring
 
 
 def _without_phases(wiring: Wiring) -> Iterator[Wiring | None]:
