@@ -25,13 +25,14 @@ def test_example(name, capsys):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_page(page, punn_cli):
+def test_page(page, punn_cli, capfd):
     """Runs `python` blocks and the punn commands in `sh` blocks. A `text` block starts the last command's output."""
     shutil.copytree(ROOT / "examples", "examples")
     text, names, output = page.read_text("utf-8"), {}, ""
     for language, code in re.findall(r"^```(\w+)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
         if language == "python":
             exec(code, names)
+            capfd.readouterr()
         elif language == "toml":
             Path("study.toml").write_text(code, "utf-8")
         elif language == "text":

@@ -41,7 +41,7 @@ def price(bench):
 
 
 def few_rows(constants, rows=ROWS):
-    return 2 * constants * (constants + 1) / (rows - constants - 1)
+    return 2 * (constants + 1) * (constants + 2) / (rows - constants - 2)
 
 
 def test_worked_prices(price):
@@ -95,7 +95,7 @@ def test_parents_vary_in_shape_and_take_turns():
 
 
 def test_equal_rivals_are_of_other_shapes_and_fit_as_well():
-    archive, chosen = Archive(), scored(polynomial(1, 0), 1)
-    near, far = scored(deep(polynomial(1, 0)), 20, deviance=1), scored(polynomial(), 9, deviance=30)
+    archive, chosen = Archive(), scored(polynomial(1.3, 0, fitted=True), 1)
+    near, far = scored(deep(polynomial(1, 0)), 20, deviance=3), scored(polynomial(), 9, deviance=30)
     archive.add([chosen, scored(polynomial(2, 0), 3), near, far])
     assert archive.as_good_as(chosen, 6) == [near]

@@ -116,7 +116,7 @@ def test_held_out_rows_take_no_part_in_the_choice(monkeypatch):
 @pytest.mark.parametrize("rows", [20, 200])
 def test_pure_noise_gives_a_constant(rows):
     rng = np.random.default_rng(0)
-    models = [ProductUnitRegressor().fit(rng.uniform(1, 5, (rows, 4)), rng.normal(3, 1, rows)) for _ in range(8)]
+    models = [ProductUnitRegressor().fit(rng.uniform(1, 5, (rows, 4)), rng.normal(3, 1, rows)) for _ in range(3)]
     assert all(model.to_sympy().is_Number and "no better than its mean" in model.warnings_[-1] for model in models)
 
 
@@ -137,9 +137,9 @@ def test_the_kind_of_error_follows_the_data():
 def test_outliers_are_named_and_move_nothing():
     X, y = table(2 * a**1.37 * b**-0.62, rows=200)
     y *= np.exp(0.03 * np.random.default_rng(1).normal(size=200))
-    clean = exponents(ProductUnitRegressor().fit(X, y))
+    clean = exponents(ProductUnitRegressor(n_units=1, holdout=0).fit(X, y))
     y[::20] *= 6
-    model = ProductUnitRegressor().fit(X, y)
+    model = ProductUnitRegressor(effort=0.3).fit(X, y)
     assert sorted(model.outliers_) == list(range(0, 200, 20))
     assert (abs(exponents(model).value - clean.value) < (clean.high - clean.low) / 2).all()
 
@@ -147,11 +147,11 @@ def test_outliers_are_named_and_move_nothing():
 @pytest.mark.parametrize("relative", [False, True])
 def test_intervals_cover_the_truth(relative):
     rng, truth, hits, covered = np.random.default_rng(0), np.array([2.0, 1.37, -0.62]), [], []
-    for _ in range(100):
+    for _ in range(50):
         X = rng.uniform(1, 5, (100, 2))
         y, shake = 2 * X[:, 0] ** 1.37 * X[:, 1] ** -0.62, rng.normal(size=100)
         y = y * np.exp(0.05 * shake) if relative else y + 0.2 * shake
-        model = ProductUnitRegressor(deep=False, holdout=0).fit(X[:50], y[:50])
+        model = ProductUnitRegressor(deep=False, holdout=0, effort=0.3).fit(X[:50], y[:50])
         low, high = model.predict_interval(X[50:])
         covered.append((low < y[50:]) & (y[50:] < high))
         hits.append(

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import fdtrc
 
 from punn.data.dataset import Dataset
-from punn.data.replicates import independence, units_of
+from punn.data.replicates import FEWEST_SETTINGS, independence, settings_of, units_of
 from punn.data.splits import Split
 from punn.fitting.inference import predictions_of
 from punn.fitting.rivals import Rival, best_rival, mean_of
@@ -21,6 +22,7 @@ _CHANCE = 2.0  # in χ², by which a rival must beat the search, and either of t
 _OWN_ROWS = 0.368  # the weight of the error on the fitted rows, as in the .632 bootstrap: folds alone are gloomy
 _ALIKE = 0.15  # of the mean squared miss, within which two formulas are the same curve
 _PRECISE = 0.01  # of the variance. A formula that leaves less, and is no longer than the rival, stands
+_SIGNIFICANT = 0.01  # strict, since the formula was picked from many
 _WILD_SCALES = 8.0
 
 
@@ -88,6 +90,20 @@ class Contest:
         misses = np.fmin(np.abs(predictions[:, rows] / self.data.size - target[rows]), np.ptp(target))
         return misses**2 @ self._weights[rows] / self._weights[rows].sum() + 1e-300
 
+    def _meets_few_settings(self, entrant: int) -> bool:
+        """A fold of a few settings says little. So an F test on their means may show that a formula beats the mean."""
+        settings, final = settings_of(self.data), self.final
+        count, constants = settings.max() + 1, (final.found.chosen.constants, len(final.rival.slopes) + 1)[entrant]
+        if not 1 < constants < count < min(FEWEST_SETTINGS, len(self.data)) or self.data.groups is not None:
+            return False
+        misses = (self._seen[[entrant, MEAN]] - self.data.y) * self._weights / self.data.size
+        own, means = (
+            np.sum(np.bincount(settings, each) ** 2 / (np.bincount(settings, self._weights) + 1e-300))
+            for each in misses
+        )
+        ratio = (means - own) / (constants - 1) / (own / (count - constants) + 1e-300)
+        return bool(fdtrc(constants - 1, count - constants, ratio) < _SIGNIFICANT)
+
     def _winner(self, rows: Array) -> int:
         if self.final.found.chosen.exact:
             return SEARCH
@@ -98,7 +114,9 @@ class Contest:
         )
         unseen, seen = (np.log(self._mean_squares(each, rows)) for each in (self.unseen, self._seen))
         scores = evidence * (unseen + _OWN_ROWS * (seen - unseen)) + _CHANCE * (np.arange(3) == RIVAL)
-        beat_the_mean = [k for k in (SEARCH, RIVAL) if evidence * (unseen[MEAN] - unseen[k]) > _CHANCE]
+        beat_the_mean = [
+            k for k in (SEARCH, RIVAL) if evidence * (unseen[MEAN] - unseen[k]) > _CHANCE or self._meets_few_settings(k)
+        ]
         apart = self._mean_squares(self._seen[:1] - self._seen[1:2] + self.data.y, rows)[0]
         shorter = self.final.found.chosen.constants <= len(self.final.rival.slopes) + 1
         precise = shorter and seen[SEARCH] < seen[MEAN] + np.log(_PRECISE)

@@ -22,6 +22,7 @@ from punn.training.watch import Watch
 
 _ROWS, _SAME = 500, 1e-6
 _AS_GOOD, _MOST_LISTED = 6.0, 3  # in χ²
+_ROWS_A_CONSTANT = 2.5  # with fewer, one of so many curves will fit by chance
 _FAMILIES = {"exp": "exp", "log": "log", "sin": "wave", "cos": "wave", "max": "kink", "min": "kink", "abs": "kink"}
 
 
@@ -108,7 +109,9 @@ def to_prefer(curves: list[Curve], formula: Draft, rows: Dataset) -> Curve | Non
     """A name says more than a formula does, so a curve need only match a longer one. Others it must clearly beat."""
     for curve in sorted(curves, key=lambda each: _length(each.draft, rows, each.loss)):
         excess = _length(curve.draft, rows, curve.loss) - _length(formula, rows, curve.loss)
-        if excess < (_AS_GOOD if _constants(formula) >= max(3, len(curve.values)) else -_AS_GOOD):
+        if len(rows) > _ROWS_A_CONSTANT * len(curve.values) and excess < (
+            _AS_GOOD if _constants(formula) >= max(3, len(curve.values)) else -_AS_GOOD
+        ):
             return curve
     return None
 

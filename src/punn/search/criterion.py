@@ -56,8 +56,8 @@ class Criterion:
             & packed.coefficients
             & ~packed.linear
         )
-        spare = self.rows - constants - 1
-        few_rows = np.where(spare > -1, 2 * constants * (constants + 1) / np.maximum(spare, 0.5), np.inf)  # as AICc
+        spare = self.rows - constants - 2  # AICc's correction, in which the scatter is a parameter too
+        few_rows = np.where(spare > -2, 2 * (constants + 1) * (constants + 2) / np.maximum(spare, 0.5), np.inf)
         return (
             np.bincount(run, costs, runs)
             + constants * self.constant_cost(variances)

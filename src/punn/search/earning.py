@@ -7,9 +7,10 @@ from punn.search.batches import outputs
 from punn.search.parent import opened
 from punn.search.search import Search
 from punn.training.losses import SQUARED
-from punn.training.noise import robust_deviation
+from punn.training.noise import WIDE, robust_deviation
 
 _EARNED = 0.25  # of the target's spread, which the misses must be under, in that loss's measure
+_EARNED_OVER_DECADES = 0.5  # where least squares would see only the largest rows
 _MANY, _FAR_WORSE = 15, 1.6  # rows that least squares rests on, and the ratio of mean squares that then counts
 
 
@@ -27,7 +28,8 @@ def has_earned_its_loss(search: Search, plain_too: bool = True) -> bool:
     relative = best.noise.loss.error == "relative"
     values = np.log(np.abs(target)) if relative else target
     spread = values.std() if best.noise.loss.tails == "squared" else robust_deviation(values - np.median(values))
-    return bool(best.noise.scale < _EARNED * spread) and (best.exact or not relative or not _is_far_worse(search))
+    share = _EARNED_OVER_DECADES if relative and values.std() > WIDE else _EARNED
+    return bool(best.noise.scale < share * spread) and (best.exact or not relative or not _is_far_worse(search))
 
 
 def _is_far_worse(search: Search) -> bool:

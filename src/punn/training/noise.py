@@ -21,7 +21,7 @@ _STUDENT_CONSTANT = -2 * np.log(3 / 8)  # -2 ln of the density of Student's t at
 _HUBER_KNEE = 1.345  # in standard deviations; 95% as efficient as least squares on normal noise
 _HEAVY_TAIL_EVIDENCE = 6.0
 _WILD = 20.0  # robust deviations
-_WIDE = 1.2  # of ln|y|, past which least squares sees little but the largest rows
+WIDE = 1.2  # of ln|y|, past which least squares sees little but the largest rows
 _DECADES = 2.5  # of ln|y|, past which a target of both signs may have relative noise; a normal one has 1.1
 _FAR, _MOST_OUTLIERS = 4.0, 0.12  # scales; and the share of rows past which such misses are the formula's fault
 
@@ -86,7 +86,7 @@ class NoiseChoice:
 
     def may_need_more(self, target: Array) -> bool:
         """Whether least squares could miss a law altogether, for wild cells or a target that spans decades."""
-        return _has_wild_cells(target) or ("relative" in self.errors and bool(np.log(np.abs(target)).std() > _WIDE))
+        return _has_wild_cells(target) or ("relative" in self.errors and bool(np.log(np.abs(target)).std() > WIDE))
 
     def in_units_of(self, size: float) -> "NoiseChoice":
         """The same choice for a target that has been divided by `size`."""

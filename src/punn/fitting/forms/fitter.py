@@ -175,9 +175,10 @@ class FormFitter:
         )
 
     def _require_values(self, values: Array) -> None:
+        """A parameter of exactly zero would hide a part that has no value."""
         rows, used = self.rows, input_names(self.form.expression)
         if not np.isfinite(
-            predictions := predictions_of(self._draft(np.where(np.isfinite(values), values, 1.0)), rows)
+            predictions := predictions_of(self._draft(np.where(np.isfinite(values), values + 1e-300, 1.0)), rows)
         ).all():
             row = zip(rows.columns, rows.X[np.isfinite(predictions).argmin()], strict=True)
             where = ", ".join(f"{column.name} = {x:g}" for column, x in row if column.name in used)
