@@ -20,10 +20,10 @@ RANDOM_SPLIT = "rows are held out at random, so a weight of 2 is not a repeated 
 
 @parametrize_with_checks(
     [
-        ProductUnitRegressor(effort=0.05),
-        ProductUnitClassifier(effort=0.1),
-        MLPRegressor(4, effort=0.1),
-        MLPClassifier(4, effort=0.1),
+        ProductUnitRegressor(effort=0.05, deep=False, holdout=0.15),
+        ProductUnitClassifier(effort=0.1, holdout=0.15),
+        MLPRegressor(4, effort=0.1, holdout=0.15),
+        MLPClassifier(4, effort=0.1, holdout=0.15),
     ],
     expected_failed_checks=lambda _: {"check_sample_weight_equivalence_on_dense_data": RANDOM_SPLIT},
 )

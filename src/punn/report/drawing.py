@@ -61,7 +61,7 @@ def picture(draw: Callable[[Axes], object], png: Path | None = None) -> str:
     """What `draw` puts on new axes, as an SVG in a data URL. It is also saved to `png`."""
     canvas, buffer = Figure(figsize=(4.4, 3.4), layout="constrained"), io.BytesIO()
     draw(canvas.add_subplot())
-    canvas.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
+    canvas.savefig(buffer, format="svg", bbox_inches="tight", metadata={"Date": None, "Creator": None})
     if png:
         canvas.savefig(pixels := io.BytesIO(), format="png", dpi=160)
         write_atomically(png, pixels.getvalue())

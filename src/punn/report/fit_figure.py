@@ -40,7 +40,10 @@ def fit(ax: Axes, model: Model, rows: Dataset, output: int = 0) -> Axes:
     relative = bool(model.laws) and model.laws[output].loss.error == "relative"
     below, bars = ax.inset_axes((0, -0.34, 1, 0.28), sharex=ax), rows.precisions**-0.5 if rows.error_bars else None
     grid = _scaled_axis(ax, x)
-    ax.set_yscale(scale_for(np.concatenate([measured, fitted])) if relative or place is None else "linear")
+    if place is None and ax.get_xscale() == "log" and measured.min() > 0:
+        ax.set_yscale("log")
+    elif place is not None and relative:
+        ax.set_yscale(scale_for(np.concatenate([measured, fitted])))
     below.axhline(0, color=GREY, linewidth=1)
     unit = 100 / fitted if relative else np.ones(len(rows))
     groups = _groups(model, rows)
@@ -126,5 +129,5 @@ def as_file(model: Model, rows: Dataset, path: Path) -> bytes:
     canvas = Figure(figsize=(4.8 * count, 4.2), layout="constrained")
     for k in range(count):
         fit(canvas.add_subplot(1, count, k + 1), model, rows, k)
-    canvas.savefig(content, format=path.suffix[1:].lower(), dpi=300)
+    canvas.savefig(content, format=path.suffix[1:].lower(), dpi=300, bbox_inches="tight")
     return content.getvalue()
