@@ -166,3 +166,11 @@ def test_the_effect_of_an_unused_column_is_drawn_at_its_values():
         .plot("effect", rows, 2 * x, Figure().add_subplot(), column="other")
     )
     np.testing.assert_array_equal(ax.lines[0].get_xdata(), NOISE)
+
+
+def test_a_misspelt_group_is_named(punn_cli):
+    assert "'strain'" in punn_cli("fit", EXAMPLES / "enzyme.csv", "--form", "V[stran]*substrate")[2]
+
+
+def test_the_help_has_headings(punn_cli):
+    assert all(heading in punn_cli("fit", "--help")[1] for heading in ("What you know", "Noise", "Reading the file"))

@@ -109,4 +109,7 @@ def groups_in(texts: Sequence[str], inputs: Sequence[str]) -> list[str]:
     from punn.formula.grouping import grouping_columns
 
     forms = [form_of(text, inputs, ()).expression for text in texts if "[" in str(text)]
-    return [name for name in inputs if any(name in grouping_columns(each).values() for each in forms)]
+    wanted = [name for each in forms for name in grouping_columns(each).values()]
+    for name in (name for name in wanted if name not in inputs):
+        raise unknown("column", name, inputs)
+    return [name for name in inputs if name in wanted]

@@ -56,9 +56,7 @@ class Archive:
 
     def as_good_as(self, chosen: Scored, within: float) -> list[Scored]:
         """Of each other shape the one that fits best by AIC, if it is so near and has no more constants."""
-        near = [
-            each for each in self._entries if each.aic < chosen.aic + within and each.constants <= chosen.constants
-        ]
+        near = [each for each in self._entries if each.aic < chosen.aic + within and each.constants <= chosen.constants]
         near.sort(key=lambda each: (not each.rounded, each.aic + each.length))
         shapes = {(each.shape, each.size): each for each in reversed(near)}
         shapes.pop((chosen.shape, chosen.size), None)
