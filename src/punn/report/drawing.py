@@ -31,7 +31,7 @@ def finish(ax: Axes, xlabel: str, ylabel: str) -> Axes:
     ax.set_axisbelow(True)
     for axis, (low, high) in ((ax.xaxis, ax.get_xlim()), (ax.yaxis, ax.get_ylim())):
         if axis.get_scale() == "log":
-            if high < 30 * low:
+            if high < 200 * low:
                 axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high > 4 * low else "all"))
             axis.set_major_formatter(FuncFormatter(lambda value, _: figure(float(value))))
             axis.set_minor_formatter(NullFormatter())
