@@ -8,7 +8,7 @@ from punn.fitting.inference import predictions_of
 from punn.kernels.deep import OUTPUT
 from punn.kernels.functions import EXP, TANH
 from punn.networks.deep import Wiring
-from punn.search import function_moves, seeds, term_moves
+from punn.search import function_moves, new_functions, seeds, term_moves
 from punn.search.batches import outputs
 from punn.search.editing import MAX_SUMS, Term, is_ordered, size, with_factor, with_terms
 from punn.search.tidying import with_squares_completed
@@ -40,7 +40,7 @@ STEPS = {
     term_moves.redraw_terms: (powers((1, 1)), a**2 / b + b),
     term_moves.multiply_term: (powers((1, 0), (0, 0)), a * b**2 + 1),
     function_moves.add_ratio_or_root: (powers((1, 0)), a / (1 + a * b)),
-    function_moves.add_function: (powers((0, 0)), 2 + np.sin(9 * a + 1)),
+    new_functions.add_function: (powers((0, 0)), 2 + np.sin(9 * a + 1)),
     function_moves.bend_factor: (powers((1, -1)), np.sin(0.7 * a) / b),
     function_moves.raise_to_input: (powers((1, 1)), a**b),
     function_moves.wrap_sum: (powers((1, 0), (0, 1)), np.log(1 + a + 2 * b)),

@@ -12,7 +12,7 @@ import numpy as np
 from punn.kernels.blocks import Array
 from punn.networks import ProductNetwork
 from punn.networks.deep import UNUSED, Wiring
-from punn.search import function_moves, seeds, term_moves
+from punn.search import function_moves, new_functions, seeds, term_moves
 from punn.search.archive import Archive, Scored
 from punn.search.batches import BatchFitter, outputs
 from punn.search.editing import (
@@ -42,7 +42,7 @@ _OPEN_MOVES: tuple[Move, ...] = (term_moves.split_term, term_moves.redraw_terms)
 _CHANGES: tuple[Move, ...] = (function_moves.swap_function, function_moves.share_function)
 _DEEPENINGS: tuple[Move, ...] = (
     function_moves.add_ratio_or_root,
-    function_moves.add_function,
+    new_functions.add_function,
     function_moves.bend_factor,
     function_moves.raise_to_input,
     function_moves.wrap_sum,
