@@ -68,7 +68,7 @@ def random_laws(rng, count):
             with np.errstate(all="ignore"):
                 body = drawing.part(rng.integers(2, 4))
                 values = drawing.values(body)
-        except (ValueError, NameError, TypeError, KeyError, sympy.SympifyError):  # a part that is constant
+        except (ValueError, IndexError, NameError, TypeError, KeyError, sympy.SympifyError):  # a part is constant
             continue
         size = 10 ** rng.uniform(-2, 3)
         formula = f"{size / (values.std() or 1):.4g}*({body})" + f" + {size * rng.normal(0, 2):.4g}" * (
