@@ -7,12 +7,11 @@ from functools import partial
 import numpy as np
 
 
-def operon(X, y, seconds, seed=0, symbols="add,mul,div,pow,sqrt,exp,log,constant,variable"):
+def _operon(y, seed, symbols):
     """Multi-objective search with local optimisation and a description-length pick, on one core."""
     from pyoperon.sklearn import SymbolicRegressor
 
-    scale = np.abs(X).mean(axis=0)
-    model = SymbolicRegressor(
+    return SymbolicRegressor(
         allowed_symbols=symbols,
         objectives=["r2", "length"],
         optimizer="lm",
@@ -21,13 +20,28 @@ def operon(X, y, seconds, seed=0, symbols="add,mul,div,pow,sqrt,exp,log,constant
         population_size=500,
         generations=10**6,
         max_evaluations=10**12,
-        max_time=seconds,
         model_selection_criterion="minimum_description_length",
         uncertainty=[0.1 * float(np.std(y))],
         n_threads=1,
         random_state=seed,
-    ).fit(np.asfortranarray(X / scale), np.array(y))
+    )
+
+
+def operon(X, y, seconds, seed=0):
+    scale = np.abs(X).mean(axis=0)
+    model = _operon(y, seed, "add,mul,div,pow,sqrt,exp,log,constant,variable").set_params(max_time=seconds)
+    model.fit(np.asfortranarray(X / scale), np.array(y))
     return lambda new: model.predict(np.asfortranarray(new / scale))
+
+
+def operon_fronts(X, y, stretches, seed):
+    """The formulas on its front after each stretch of seconds of one search."""
+    model = _operon(y, seed, "add,sub,mul,div,pow,square,sqrt,exp,log,sin,cos,tanh,constant,variable")
+    names = [f"x{k}" for k in range(X.shape[1])]
+    for stretch, seconds in enumerate(stretches):
+        model.set_params(max_time=seconds, warm_start=stretch > 0, epsilon=1e-9, random_state=seed + stretch)
+        model.fit(np.asfortranarray(X), np.array(y))
+        yield [model.get_model_string(each["tree"], 12, names) for each in model.pareto_front_]
 
 
 def swarm_loss(xp, X, y, hidden):

@@ -32,43 +32,52 @@ SETS = {
 STRICT = ("feynman", "sums", "textbook")  # judged by `is_exact`, from 1,000 rows
 
 
-def refitted(model, held, X, clean, scale):
-    """The formula, with its constants but those `held` fitted to clean data. And the factors that they moved by."""
+def with_constants(model, held):
+    """The formula as a function of rows and of its constants but those `held`. And those constants' values."""
     (found,) = model.model_.laws
     names = [name for name in found.values if name not in held]
     evaluate = Evaluator([with_values(found.expression, held)], model.model_.columns, names)
-    start = np.array([found.values[name] for name in names])
+    return lambda X, values: evaluate(X.to_numpy(), values[None])[0, 0], np.array([found.values[x] for x in names])
+
+
+def refitted(formula, start, X, clean, scale):
+    """The factors that the constants move by to fit clean data."""
 
     def residuals(factors):
-        misses = (evaluate(X.to_numpy(), (factors * start)[None])[0, 0] - clean) / scale
-        return np.nan_to_num(misses, nan=1e3).clip(-1e9, 1e9)
+        return np.nan_to_num((formula(X, factors * start) - clean) / scale, nan=1e3).clip(-1e9, 1e9)
 
     tight = {"xtol": 1e-15, "ftol": 1e-15, "gtol": 1e-15, "max_nfev": 100, "x_scale": "jac"}
-    factors = least_squares(residuals, np.ones(len(start)), **tight).x
-    return lambda rows: evaluate(rows.to_numpy(), (factors * start)[None])[0, 0], factors
+    return least_squares(residuals, np.ones(len(start)), **tight).x if len(start) else start
+
+
+def meets_after_refitting(formula, start, law, rng):
+    """The refitted constants, and whether with them the formula meets 99% of fresh rows to 1e-7."""
+    (X, clean, _), (fresh, wanted, _) = law.sample(rng, 500, 0), law.sample(rng, 500, 0)
+    typical = np.median(np.abs(clean)) or clean.std()
+    values = start * refitted(formula, start, X, clean, np.maximum(np.abs(clean), typical))
+    close = np.abs(formula(fresh, values) - wanted) <= 1e-7 * np.maximum(np.abs(wanted), typical)
+    return values, close.mean() >= 0.99
+
+
+def is_short(expression, law):
+    return laws.operations(expression) <= 1.5 * laws.operations(law.expression) + 6
 
 
 def is_found(model, law, rng):
-    """With its constants refitted it meets 99% of fresh rows to 1e-7, in at most 1.5 times the operations and 6."""
-    (X, clean, _), (fresh, wanted, _) = law.sample(rng, 500, 0), law.sample(rng, 500, 0)
-    rounded, typical = (
-        {each.name: each.value for each in model.model_.laws[0].parameters if each.rounded},
-        np.median(np.abs(clean)) or clean.std(),
-    )
-    formula, _ = refitted(model, rounded, X, clean, np.maximum(np.abs(clean), typical))
-    meets = np.mean(np.abs(formula(fresh) - wanted) <= 1e-7 * np.maximum(np.abs(wanted), typical)) >= 0.99
-    return meets and laws.operations(model.to_sympy()) <= 1.5 * laws.operations(law.expression) + 6
+    rounded = {each.name: each.value for each in model.model_.laws[0].parameters if each.rounded}
+    return meets_after_refitting(*with_constants(model, rounded), law, rng)[1] and is_short(model.to_sympy(), law)
 
 
 def is_exact(model, law, X, clean):
     """With the printed exponents, refitting the other constants fits clean data to 1e-7, and none vanishes."""
     exponents = [each for each in model.model_.laws[0].parameters if each.role.startswith("exponent")]
     scale = np.abs(clean) if law.spans_decades else np.sqrt(np.mean(clean**2))
-    formula, factors = refitted(model, {each.name: each.value for each in exponents}, X, clean, scale)
+    formula, start = with_constants(model, {each.name: each.value for each in exponents})
+    factors = refitted(formula, start, X, clean, scale)
     simple = all(each.rounded for each in exponents)  # or it only approximates
     sized = len(factors) == law.terms or not law.terms
     return (
-        np.sqrt(np.mean(((formula(X) - clean) / scale) ** 2)) < 1e-7
+        np.sqrt(np.mean(((formula(X, factors * start) - clean) / scale) ** 2)) < 1e-7
         and np.abs(factors).min() > 1e-4
         and simple
         and sized

@@ -1,7 +1,5 @@
 """The deep kernel as the search uses it, against NumPy, finite differences and the written formula."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -19,13 +17,13 @@ def noisy_sample(rows):
     rng = np.random.default_rng(rows)
     logs = rng.normal(0, 0.4, (rows, 2))
     target = np.exp(logs @ [1, 0.5]) + rng.normal(0, 0.3, rows)
-    return Sample(logs, np.ones((rows, 2)), target, rng.uniform(0.5, 2, (rows, 1)))
+    return Sample(logs, np.ones((rows, 2)), target, rng.uniform(0.5, 2, rows))
 
 
-def evaluated(sample, priors=True, folds=None):
+def evaluated(sample, priors=True):
     """The loss, the weights with the coefficients solved for, and the Gauss-Newton model."""
     wiring = sum_of_products(EXPONENTS, np.ones((2, 2), bool), np.zeros(2, bool), np.zeros(3))
-    objective = WiringObjective(BatchFitter(), sample, PackedWirings.of([wiring]), SQUARED, folds, priors)
+    objective = WiringObjective(BatchFitter(), sample, PackedWirings.of([wiring]), SQUARED, priors)
     weights, model = objective.packed.weights, Quadratic.zeros(1, objective.size)
     return objective.gauss_newton(weights, np.arange(1), np.full(1, np.inf), model)[0], weights[0], model
 
@@ -35,21 +33,21 @@ def terms_of(sample, weights):
 
 
 def residuals(sample, weights):
-    return (terms_of(sample, weights) @ weights[[0, 3, 6]] - sample.target) * np.sqrt(sample.precisions[:, 0])
+    return (terms_of(sample, weights) @ weights[[0, 3, 6]] - sample.target) * np.sqrt(sample.precisions)
 
 
 @pytest.mark.parametrize("rows", [17, 300])
 def test_without_priors_the_coefficients_are_those_of_least_squares(rows):
     loss, weights, _ = evaluated(sample := noisy_sample(rows), priors=False)
     roots = np.sqrt(sample.precisions)
-    coefficients, squares, *_ = np.linalg.lstsq(terms_of(sample, weights) * roots, sample.target * roots[:, 0])
+    coefficients, squares, *_ = np.linalg.lstsq(terms_of(sample, weights) * roots[:, None], sample.target * roots)
     np.testing.assert_allclose([*weights[[0, 3, 6]], loss], [*coefficients, *squares], rtol=1e-8)
 
 
 @pytest.mark.parametrize("rows", [17, 24, 300])
 def test_the_priors_weigh_as_much_as_the_noise_of_one_row(rows):
     loss, weights, model = evaluated(sample := noisy_sample(rows))
-    spreads = np.cov(np.column_stack([terms_of(sample, weights), sample.target]).T, aweights=sample.precisions[:, 0])
+    spreads = np.cov(np.column_stack([terms_of(sample, weights), sample.target]).T, aweights=sample.precisions)
     priors = np.full(7, EXPONENT_PRIOR**-2)
     priors[[0, 3, 6]] = spreads.diagonal()[:3] / spreads[3, 3] / TERM_PRIOR**2
     r = residuals(sample, weights)
@@ -58,12 +56,3 @@ def test_the_priors_weigh_as_much_as_the_noise_of_one_row(rows):
     assert loss == pytest.approx(r @ r + priors @ weights**2, rel=1e-9)
     np.testing.assert_allclose(model.slope[0], J @ r + priors * weights, atol=1e-6)
     np.testing.assert_allclose(model.curvature[0], J @ J.T + np.diag(priors), rtol=1e-6, atol=1e-6)
-
-
-def test_a_fold_is_the_table_without_its_rows():
-    sample, kept = noisy_sample(50), np.arange(50) % 3 > 0
-    folded = replace(sample, precisions=sample.precisions * np.column_stack([~kept, kept]))
-    smaller = Sample(sample.logs[kept], sample.signs[kept], sample.target[kept], sample.precisions[kept])
-    (loss, weights, model), expected = evaluated(folded, folds=np.ones(1, int)), evaluated(smaller)
-    np.testing.assert_allclose([loss, *weights], [expected[0], *expected[1]], rtol=1e-9)
-    np.testing.assert_allclose(model.curvature, expected[2].curvature, rtol=1e-9)

@@ -6,7 +6,7 @@ Written here because BLAS would start threads of its own, and its sums can depen
 import numpy as np
 
 from punn.kernels.blocks import Array
-from punn.kernels.compiling import kernel, routine, scratch
+from punn.kernels.compiling import kernel, routine, scratch, shared
 
 
 @routine
@@ -64,7 +64,7 @@ def combine(out: Array, constant: float, factors: Array, rows: Array, start: np.
             out[r] += a * rows[count - 2, start + r] + b * rows[count - 1, start + r]
 
 
-@routine
+@shared
 def add_gram(gram: Array, rows: Array, first: int, count: int) -> None:
     """Add rows·rowsᵀ to the lower triangle of `gram`, for rows `first` up to `count`.
 
@@ -87,13 +87,13 @@ def add_gram(gram: Array, rows: Array, first: int, count: int) -> None:
                 gram[i + k // 4, j + k % 4] += tile[k]
 
 
-@routine
+@shared
 def clear_gram(gram: Array, count: int) -> None:
     for i in range(count + 3):
         fill(gram[i, : count + 3], 0.0)
 
 
-@routine
+@shared
 def unpack_gram(gram: Array, count: int, slope: Array, curvature: Array) -> None:
     """Split the Gram matrix of `count` Jacobian rows and one residual row into Jᵀr and JᵀJ."""
     for i in range(count):
@@ -102,7 +102,7 @@ def unpack_gram(gram: Array, count: int, slope: Array, curvature: Array) -> None
             curvature[i, j] = curvature[j, i] = gram[i, j]
 
 
-@routine
+@shared
 def cholesky(matrix: Array, count: int) -> bool:
     """Factor the lower triangle in place, with the diagonal inverted. False unless positive definite."""
     for j in range(count):
@@ -128,7 +128,7 @@ def cholesky(matrix: Array, count: int) -> bool:
     return True
 
 
-@routine
+@shared
 def substitute(factor: Array, vector: Array, count: int) -> None:
     """Solve in place with a factor from `cholesky`."""
     for i in range(count):
@@ -147,7 +147,7 @@ def damped_steps(which: Array, curvature: Array, slope: Array, damping: Array, s
     size = slope.shape[1]
     factor, step, free = scratch(size, (size + 7) // 8 * 8), np.empty(size), np.empty(size, np.int64)
     for run in which:
-        count = 0
+        count = np.int64(0)  # a literal would compile the routines below twice
         for i in range(size):
             steps[run, i] = 0.0
             if (curvature[run, i, i] != 0.0 or slope[run, i] != 0.0) and damping[run, i] != np.inf:

@@ -24,9 +24,9 @@ from punn.kernels.algebra import (
     unpack_gram,
 )
 from punn.kernels.blocks import Array
-from punn.kernels.compiling import GRADIENT, JACOBIAN, OUTPUTS, kernel, routine, scratch
+from punn.kernels.compiling import GRADIENT, JACOBIAN, OUTPUTS, kernel, scratch, shared
 from punn.kernels.elementary import LOG_OF_ZERO, exp, log
-from punn.kernels.functions import EXP, LOG_SIZE, apply, differentiate
+from punn.kernels.functions import EXP, apply, differentiate
 from punn.kernels.losses import ABSOLUTE, RELATIVE, SQUARED, Code, regression_loss
 
 POWER = 0  # the kind of a sum that goes through no function
@@ -35,7 +35,7 @@ OUTPUT = -1  # the owner of the terms of the last layer
 _LOGS, _SIGNS, _SLOPES, _VALUES = range(4)  # what is kept of a hidden sum's function g: ln|g|, sign, g'/g, g
 
 
-@routine
+@shared
 def _apply(kind: int, total: Array, node: Array) -> None:
     logs, signs, slopes, values = node[_LOGS], node[_SIGNS], node[_SLOPES], node[_VALUES]
     fill(signs, 1.0)
@@ -56,7 +56,7 @@ def _apply(kind: int, total: Array, node: Array) -> None:
         slopes[r] *= signs[r] / size
 
 
-@routine
+@shared
 def _forward(
     table: Array, odd: Array, owner: Array, kinds: Array, logs: Array, signs: Array, terms: Array, nodes: Array
 ) -> None:
@@ -90,7 +90,7 @@ def _forward(
             fill(total, 0.0)
 
 
-@routine
+@shared
 def _jacobian(
     table: Array, owner: Array, slots: Array, logs: Array, terms: Array, nodes: Array, pulls: Array, rows: Array
 ) -> None:
@@ -120,8 +120,8 @@ def _jacobian(
             slot -= 1
 
 
-@routine
-def _solve_coefficients(gram: Array, rows: int, spread: float, table: Array, ridge: Array, work: Array) -> float:
+@shared
+def _solve_coefficients(gram: Array, rows: float, spread: float, table: Array, ridge: Array, work: Array) -> float:
     """Move the output coefficients to their best values, given the Gram matrix of [terms, 1, target, ρ].
 
     A prior of `spread` times the target's variation on each term's variation keeps terms from growing huge
@@ -149,7 +149,7 @@ def _solve_coefficients(gram: Array, rows: int, spread: float, table: Array, rid
     return noise * rows / gram[rho, rho]
 
 
-@routine
+@shared
 def _scale_to_geometric_mean(row: Array, terms: Array, term: int, targets: Array, weights: Array, work: Array) -> None:
     """The best coefficient of a lone term under a relative loss, even if it misses by many decades."""
     total = count = sign = 0.0
@@ -157,8 +157,8 @@ def _scale_to_geometric_mean(row: Array, terms: Array, term: int, targets: Array
         for r in range(work.size):
             work[r] = targets[b, 0, r] / terms[b, term, r]
             sign += weights[b, r] if work[r] > 0.0 else -weights[b, r]
-        apply(LOG_SIZE, work, work)
-        multiply(work, work, weights[b])
+        for r in range(work.size):
+            work[r] = weights[b, r] * log(abs(work[r])) if work[r] else 0.0
         total, count = total + dot(work, weights[b]), count + dot(weights[b], weights[b])
     row[-1] = np.exp(total / count) * (1.0 if sign > 0.0 else -1.0)
     for b in range(terms.shape[0]):
@@ -166,7 +166,7 @@ def _scale_to_geometric_mean(row: Array, terms: Array, term: int, targets: Array
         add_scaled(terms[b, -1], row[-1], terms[b, term])
 
 
-@routine
+@shared
 def _fit_output(
     code: Code,
     spread: float,
@@ -175,7 +175,7 @@ def _fit_output(
     terms: Array,
     targets: Array,
     weights: Array,
-    size: int,
+    size: float,
     scratch: tuple[Array, Array, Array, Array],
 ) -> None:
     """Solve for the coefficients of the terms from `first` on, and update the output in `terms`.
@@ -229,7 +229,6 @@ def evaluate(
     slots: Array,
     counts: Array,
     precisions: Array,
-    folds: Array,
     spread: float,
     solve: bool,
     below: Array,
@@ -250,7 +249,7 @@ def evaluate(
 ) -> None:
     """Sum over blocks `start` to `stop` for the weight vectors in `which`.
 
-    `counts[run]` is its number of terms, output terms and weights, and `folds[run]` its column of row weights.
+    `counts[run]` is its number of terms, output terms and weights.
     With `solve`, the blocks must be the whole table. The output coefficients in `weights` are then replaced
     by the best ones, the loss is scaled up by the priors, and derivatives are skipped unless it is `below`.
     `predictions` start at zero. They get the output and the hidden sums' functions, or the Jacobian and ρ.
@@ -263,20 +262,17 @@ def evaluate(
     )
     rho, root = scratch(kept, width), scratch(kept, width)
     table, pulls = np.empty((most, columns)), scratch(kinds.shape[1] + 2, width)
-    rows, weight = scratch(max(size, most) + 7, width), scratch(stop - start, width)
+    rows = scratch(max(size, most) + 7, width)
     gram, work, ridge = np.empty((len(rows), len(rows))), np.empty((most + 1, most)), np.empty((1, most))[0]
-    flat, fold, present = table.reshape(-1), -1, 0
+    flat, weight, present = table.reshape(-1), row_weights.reshape(-1, width), 0.0
+    for b in range(start, stop):
+        for r in range(width):
+            present += weight[b, r] > 0.0  # the rest are padding
     fill(rows.reshape(-1), 0.0)
     for run in which:
         own = run if tables.shape[0] > 1 else 0
         count, free = counts[own, 0], counts[own, 2]
         odd, owner, slot, first = odds[own], owners[own, :count], slots[own, :free], count - counts[own, 1]
-        if folds[own] != fold:
-            fold, present = folds[own], 0  # the rows that are neither padding nor left out
-            for b in range(start, stop):
-                for r in range(width):
-                    weight[b - start, r] = row_weights[b, fold, r]
-                    present += weight[b - start, r] > 0.0
         for t in range(count):
             for f in range(columns):
                 table[t, f] = tables[own, t, f]
@@ -309,7 +305,7 @@ def evaluate(
                     for k in range(predictions.shape[2]):
                         add_scaled(predictions[run, b, k], 1.0, nodes[s, k - 1, _VALUES] if k else terms[s, -1])
                     continue
-                total += regression_loss(code, terms[s, -1], targets[b, 0], weight[b - start], rho[s], root[s])
+                total += regression_loss(code, terms[s, -1], targets[b, 0], weight[b], rho[s], root[s])
             if mode < GRADIENT:
                 continue
             for r in range(width):

@@ -65,8 +65,7 @@ def differentiate(operation: int, out: Array, a: Array, values: Array) -> None:
         apply(COS if operation == SIN else SIN if operation == COS else COSH if operation == SINH else SINH, out, a)
     elif operation == ERF:
         for r in range(out.size):
-            out[r] = -a[r] * a[r]
-        apply(EXP, out, out)
+            out[r] = exp(-a[r] * a[r])
     factor = -1.0 if operation in (COS, ACOS) else 2 / math.sqrt(math.pi) if operation == ERF else 1.0
     if operation in (TANH, TAN, LOGISTIC):
         constant, square = 0.0 if operation == LOGISTIC else 1.0, 1.0 if operation == TAN else -1.0

@@ -8,7 +8,7 @@ import numpy as np
 
 from punn.kernels.algebra import add_scaled, dot, fill
 from punn.kernels.blocks import Array
-from punn.kernels.compiling import kernel, routine
+from punn.kernels.compiling import kernel, routine, shared
 from punn.kernels.elementary import exp, log, logistic
 
 ABSOLUTE, RELATIVE, CLASSES = range(3)  # how an output misses its target
@@ -36,7 +36,7 @@ def weigh(tails: int, sizes: Array, costs: Array, trusts: Array) -> None:
         trusts[r] = root * root
 
 
-@routine
+@shared
 def regression_loss(code: Code, output: Array, target: Array, weight: Array, rho: Array, root: Array) -> float:
     """The summed loss of one output. `weight` is the square root of the row weights."""
     error, tails, knee = code

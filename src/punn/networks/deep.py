@@ -118,10 +118,10 @@ class PackedWirings:
         """Which weights are coefficients of the output."""
         return self.coefficients & (self.slot_owners == OUTPUT)
 
-    def kernel(self, precisions: Array, folds: Array, spread: float) -> BoundKernel:
+    def kernel(self, precisions: Array, spread: float) -> BoundKernel:
         """The deep kernel with its arguments filled in up to `spread`."""
         arrays = (self.tables, self.odds, self.owners, self.kinds, self.slots, self.counts)
-        return partial(deep.evaluate, *arrays, precisions, folds, spread)
+        return partial(deep.evaluate, *arrays, precisions, spread)
 
 
 @dataclass(frozen=True)
@@ -178,6 +178,6 @@ class DeepProductNetwork(Network):
 
     def bind(self, X: Array) -> tuple[BoundKernel, Array | slice, tuple[int, int]]:
         logs = log_magnitudes(blocked(X))
-        without_priors = PackedWirings.of([self.wiring]).kernel(np.zeros((1, self.size)), np.zeros(1, int), np.inf)
+        without_priors = PackedWirings.of([self.wiring]).kernel(np.zeros((1, self.size)), np.inf)
         kernel = partial(without_priors, False, np.empty(0), logs, logs)  # no term is odd, so signs go unread
         return kernel, slice(None), (logs.shape[0], logs.shape[2])

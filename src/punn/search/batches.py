@@ -47,11 +47,10 @@ class BatchFitter:
         *,
         tolerance: float = 1e-4,
         mu: float = 1e-3,
-        folds: Array | None = None,
         priors: bool = True,
     ) -> "Fits":
         """Levenberg-Marquardt on each wiring's free weights, with the output coefficients solved for."""
-        objective = WiringObjective(self, sample, PackedWirings.of(wirings), loss, folds, priors)
+        objective = WiringObjective(self, sample, PackedWirings.of(wirings), loss, priors)
         runs = Runs(objective, len(wirings))
         trainer = LevenbergMarquardt(
             mu,
@@ -83,13 +82,7 @@ class WiringObjective(Objective):
     """The summed loss of a batch in which each run has its own wiring, or all share one."""
 
     def __init__(
-        self,
-        fitter: BatchFitter,
-        sample: Sample,
-        packed: PackedWirings,
-        loss: Loss,
-        folds: Array | None = None,
-        priors: bool = True,
+        self, fitter: BatchFitter, sample: Sample, packed: PackedWirings, loss: Loss, priors: bool = True
     ) -> None:
         self.sample, self.packed, self.loss, self.fitter = sample, packed, loss, fitter
         self.size, self.residuals, self.floor = packed.slots.shape[1], len(sample), 1e-6 * sample.floor
@@ -97,8 +90,7 @@ class WiringObjective(Objective):
         precisions = priors * searched * np.where(coefficients, INNER_PRIOR**-2, EXPONENT_PRIOR**-2)
         self._searched, self._reach = searched, np.where(coefficients, 1.0, 0.25)
         self._least_step = np.where(coefficients, 0.2, 1.0)
-        folds = np.zeros(len(packed.slots), int) if folds is None else folds
-        self._kernel = packed.kernel(precisions, folds, TERM_PRIOR if priors else np.inf)
+        self._kernel = packed.kernel(precisions, TERM_PRIOR if priors else np.inf)
         self._constraints = self.fitter.dimensions and self.fitter.dimensions.constraints(packed)
         terms, sizes = packed.counts[:, 0].mean(), packed.counts[:, 2].astype(float)
         self._cost = 1e-9 * (len(sample) * (2 + 1.3 * terms + (sizes * (0.1 + 0.012 * sizes)).mean()) + 2000)

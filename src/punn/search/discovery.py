@@ -98,7 +98,7 @@ class Discovery:
 
         def refit(wiring: Wiring, loss: Loss) -> tuple[Wiring, Loss]:
             wiring = fitter.fit(sample, [wiring], loss, 40, tolerance=1e-3 / len(sample), mu=1e-6).wiring(0)
-            (noise,) = self.noise.judge(loss.error, outputs(sample, [wiring]), sample.target, sample.precisions[:, 0])
+            (noise,) = self.noise.judge(loss.error, outputs(sample, [wiring]), sample.target, sample.precisions)
             return wiring, noise.loss if (noise.loss.tails == "squared") == (loss.tails == "squared") else loss
 
         wiring = fitter.fit(sample, [without_features(found.wiring, used)], loss, 3, mu=1e-6).wiring(0)

@@ -48,7 +48,7 @@ class Judge:
     shape: Shape | None = None
 
     def noises(self, wirings: Sequence[Wiring], error: Error) -> list[Noise]:
-        return self.choice.judge(error, outputs(self.sample, wirings), self.sample.target, self.sample.precisions[:, 0])
+        return self.choice.judge(error, outputs(self.sample, wirings), self.sample.target, self.sample.precisions)
 
     @np.errstate(all="ignore")
     def __call__(self, fitted: Sequence[Simplified], error: Error) -> list[Scored]:

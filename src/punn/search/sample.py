@@ -13,7 +13,7 @@ from punn.training.noise import EXACT
 
 @dataclass(frozen=True)
 class Sample:
-    """Centred logarithms and signs of the features, and a target of size near 1. `precisions` has a column per fold."""
+    """Centred logarithms and signs of the features, and a target of size near 1."""
 
     logs: Array
     signs: Array
@@ -24,14 +24,14 @@ class Sample:
 
     @classmethod
     def of(cls, rows: Dataset, features: Features, scale: float, independence: float = 1.0) -> "Sample":
-        return cls(*features.logs_and_signs(rows.X), rows.y / scale, rows.precisions[:, None], independence)
+        return cls(*features.logs_and_signs(rows.X), rows.y / scale, rows.precisions, independence)
 
     def __len__(self) -> int:
         return len(self.target)
 
     @cached_property
     def blocks(self) -> tuple[Array, Array, Array, Array]:
-        roots = blocked(np.sqrt(self.precisions), repeat=False)
+        roots = blocked(np.sqrt(self.precisions)[:, None], repeat=False)
         return blocked(self.logs), blocked(self.signs), blocked(self.target[:, None]), roots
 
     def head(self, rows: int) -> "Sample":

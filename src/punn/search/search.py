@@ -148,7 +148,7 @@ class Search:
         for count in unit_counts:
             network = ProductNetwork(X.shape[1], count, hidden_bias=False, initial_range=2.0)
             loss, before = self.best.noise.loss, self.best.length
-            precisions = sample.precisions[:, 0] / (sample.target**2 if loss.error == "relative" else 1.0)
+            precisions = sample.precisions / (sample.target**2 if loss.error == "relative" else 1.0)
             objective = NetworkObjective(network, X, sample.target[:, None], precisions=precisions, solve_outputs=True)
             low, high = np.outer([-np.inf, np.inf], np.ones(network.size))
             network.unpack(low)[0][:, self.features.vanishes[chosen]] = 0.0  # a negative power would have a pole

@@ -53,7 +53,7 @@ class Simplifier:
     def measure(self, fits: Fits) -> list[Simplified]:
         packed, rows = fits.objective.packed, len(self.sample)
         lengths, prices = self.criterion.lengths(packed, fits.weights, fits.losses / rows)
-        counts, covariances = packed.counts[:, 2], np.zeros_like(fits.model.curvature)
+        counts, covariances = packed.counts[:, 2].copy(), np.zeros_like(fits.model.curvature)
         variances = fits.variances * rows / self.sample.evidence
         screening.invert(fits.model.curvature / variances[:, None, None], counts, covariances)
         costs = self.criterion.constant_cost(fits.variances)
