@@ -4,18 +4,19 @@ Each line of input names a folder with table.npz. PySR keeps front.csv there up 
 """
 
 import os
-import sys
 from pathlib import Path
 
 import numpy as np
 from pysr import PySRRegressor
 
-replies = os.fdopen(os.dup(1), "w", buffering=1)
-os.dup2(2, 1)  # Julia prints too
+# Julia reads and writes the standard streams too, so it gets others.
+requests, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w", buffering=1)
+os.dup2(os.pipe()[0], 0)
+os.dup2(2, 1)
 
 WAVES = {"sin": 0, "cos": 0}
 
-for line in sys.stdin:
+for line in requests:
     folder = Path(line.strip())
     table = np.load(folder / "table.npz")
     PySRRegressor(

@@ -91,8 +91,8 @@ def pysr_server(command):
     return subprocess.Popen([*shlex.split(command), script], env=environment, **pipes)
 
 
-def run_pysr(task, options, seconds=CHECKPOINTS[-1]):
-    server, fronts = pysr_server(options.pysr), []
+def run_pysr(task, options):
+    server, fronts, seconds = pysr_server(options.pysr), [], CHECKPOINTS[-1]
     with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor(1) as listener:
         folder = Path(name)
         table = {"X": task.inputs, "y": task.target, "weights": task.weights, "seconds": seconds, "seed": task.seed}
@@ -148,7 +148,7 @@ def main():
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     for tool in options.tools:
-        RUNNERS[tool](Task(laws.TEXTBOOK[6], 0, 0.0), options)  # whatever it compiles, it compiles now
+        RUNNERS[tool](Task(laws.TEXTBOOK[14], 0, 0.0), options)  # whatever it compiles, it compiles now
         found = {}
         for number, (name, law) in enumerate(drawn_laws(options)):
             found[name] = RUNNERS[tool](Task(law, options.seed + number, options.noise), options)

@@ -1,5 +1,6 @@
 """Files as people save them read alike, or are refused with the cause."""
 
+import csv
 from decimal import Decimal
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 from punn import InputError, read_table
 from punn.data.tables import ReadOptions, Table
 from punn.data.tables.selecting import Roles, select
+from punn.data.tables.writing import save_csv
 
 FOLDER = Path(__file__).parents[1] / "tables"
 CLEAN = pd.read_csv(FOLDER / "clean.csv")
@@ -294,3 +296,32 @@ def test_parquet_with_decimals_lists_and_an_index(tmp_path):
     frame = pd.DataFrame({"x": [1, 2], "z": [Decimal("1.5"), None], "tags": [[1], [2, 3]]})
     frame.set_index("x", drop=False).to_parquet(tmp_path / "table.parquet")
     np.testing.assert_array_equal(read_table(tmp_path / "table.parquet")[["x", "z"]], [[1, 1.5], [2, np.nan]])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_a_large_file_with_one_accent_near_its_end(tmp_path, encoding, ending):
+    x = np.random.default_rng(0).normal(size=40_000)
+    lines = ["x,place,y", *(f"{value!r},{'Bern' if k else 'Genève'},{k}" for k, value in enumerate(x.tolist()))]
+    (path := tmp_path / "large.csv").write_bytes(ending.join([lines[0], *lines[:0:-1]]).encode(encoding))
+    frame = read_table(path)
+    np.testing.assert_array_equal(frame.x, x[::-1])
+    assert frame.place.iloc[-1] == "Genève" and frame.index[-1] == len(lines)
+
+
+def test_an_extra_cell_far_down_a_large_file_is_refused(tmp_path):
+    lines = ["x,y", *(f"{k}.5,{k % 7}" + ",9" * (k == 131_072) for k in range(140_000))]
+    (path := tmp_path / "large.csv").write_text("\n".join(lines))
+    with pytest.raises(InputError, match="Line 131074 has an extra cell"):
+        read_table(path)
+
+
+def test_written_csv_reads_back_cell_for_cell_and_runs_nothing(tmp_path):
+    texts = ["a,b", 'say "x"', "two\nlines", "=1+1", "\u00a0@x", "-inf", "-1e-3", "é", None] * 9000
+    x = np.random.default_rng(0).normal(size=len(texts)) ** 41
+    save_csv(pd.DataFrame({"=a": texts, "x,y": x, "gap": np.nan}), tmp_path / "out.csv")
+    with (tmp_path / "out.csv").open(encoding="utf-8", newline="") as file:
+        header, *rows = csv.reader(file)
+    assert header == ["'=a", "x,y", "gap"]
+    assert [row[0] for row in rows] == [*texts[:3], "'=1+1", "'\u00a0@x", "'-inf", "-1e-3", "é", ""] * 9000
+    assert [float(row[1]) for row in rows] == x.tolist() and not any(row[2] for row in rows)

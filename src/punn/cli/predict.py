@@ -32,7 +32,7 @@ def predict(
         raise InputError(f"predict writes CSV, so {out} would not open. Give it the ending .csv.")
     with progress("Predicting", file):
         from punn.data.tables import ReadOptions, Table
-        from punn.data.tables.writing import save_csv, write_csv
+        from punn.data.tables.writing import csv_pieces, save_csv
         from punn.model.storage import read_model
         from punn.model.tables import with_predictions, with_solutions
 
@@ -48,4 +48,5 @@ def predict(
     if out:
         save_csv(frame, out)
     else:
-        write_csv(frame, sys.stdout)
+        sys.stdout.buffer.writelines(csv_pieces(frame))
+        sys.stdout.flush()

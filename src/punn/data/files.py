@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
 from punn.errors import InputError
@@ -10,17 +11,19 @@ from punn.errors import InputError
 PathLike = str | os.PathLike[str]
 
 
-def write_atomically(path: PathLike, content: str | bytes) -> None:
+def write_atomically(path: PathLike, content: str | bytes | Iterator[bytes]) -> None:
     """The file keeps its old content unless all of the new one is written."""
     data, target = content.encode() if isinstance(content, str) else content, Path(path)
+    pieces = [data] if isinstance(data, bytes) else data
     if target.exists() and not target.is_file():  # a pipe or device cannot be replaced
-        target.write_bytes(data)
+        with target.open("wb") as file:
+            file.writelines(pieces)
         return
     target = target.resolve()
     draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
         with draft.open("xb") as file:
-            file.write(data)
+            file.writelines(pieces)
             file.flush()
             os.fsync(file.fileno())
         if target.exists():

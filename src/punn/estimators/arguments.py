@@ -12,9 +12,10 @@ from sklearn.utils.validation import validate_data
 from punn.data.checks import checked_precisions, finite_matrix, precisions_of
 from punn.data.dataset import Dataset, RowNames, as_pandas
 from punn.errors import InputError
+from punn.formula.evaluation import Columns
 from punn.kernels.blocks import Array
 from punn.model.model import Model
-from punn.model.predicting import matched
+from punn.model.predicting import matched, matched_columns
 
 
 def named_inputs(estimator: BaseEstimator, X: Any) -> pd.DataFrame:
@@ -45,13 +46,13 @@ def named_targets(y: Any, values: Array) -> pd.DataFrame:
     return frame.set_axis(given if all(isinstance(name, str) for name in given) else default, axis=1)
 
 
-def model_inputs(estimator: BaseEstimator, model: Model, X: Any) -> tuple[Array, RowNames, list[str]]:
+def model_inputs(estimator: BaseEstimator, model: Model, X: Any) -> tuple[Columns, RowNames, list[str]]:
     plain = type(X) is np.ndarray and X.dtype == np.float64 and X.shape[1:] == (len(model.columns),)
     if plain and len(X) and _all_numeric(model):
-        return X if model.used else check_array(X), RowNames(None), []  # a model checks what it reads
+        return (X if model.used else check_array(X)).T, RowNames(None), []  # a model checks what it reads
     frame = named_for(estimator, model, X)
-    matrix, notices = matched(model, frame)
-    return matrix, RowNames.of(frame), notices
+    columns, notices = matched_columns(model, frame)
+    return columns, RowNames.of(frame), notices
 
 
 def labelled_rows(estimator: BaseEstimator, model: Model, X: Any, y: Any, sigma: Any = None) -> Dataset:

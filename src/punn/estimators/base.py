@@ -17,6 +17,7 @@ from punn.estimators.arguments import labelled_rows, model_inputs, named_for, na
 from punn.fitting.fit import fit
 from punn.fitting.settings import Settings
 from punn.formula.curves import groups_in
+from punn.formula.evaluation import Columns
 from punn.kernels.blocks import Array
 from punn.kernels.threads import thread_count
 from punn.model.model import Model, Signature
@@ -74,13 +75,13 @@ class Estimator(BaseEstimator):
             warnings.warn(text, FitWarning, stacklevel=3)
         return values
 
-    def _outputs(self, X: Any) -> tuple[Array, Array]:
-        matrix, rows, notices = model_inputs(self, self.fitted(), X)
-        threads = thread_count(self.n_jobs) if len(matrix) > 1000 else 1
-        outputs, doubts = checked_outputs(self.model_, matrix, rows, threads, refuse_missing=not notices)
+    def _outputs(self, X: Any) -> tuple[Columns, Array]:
+        columns, rows, notices = model_inputs(self, self.fitted(), X)
+        threads = thread_count(self.n_jobs) if len(columns[0]) > 1000 else 1
+        outputs, doubts = checked_outputs(self.model_, columns, rows, threads, refuse_missing=not notices)
         for text in notices + doubts:
             warnings.warn(text, RangeWarning, stacklevel=3)
-        return matrix, outputs
+        return columns, outputs
 
     @property
     def scores_(self) -> dict[str, Any]:

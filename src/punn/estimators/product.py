@@ -181,10 +181,10 @@ class ProductUnitRegressor(Regressor, _Formulas):
 
         After a weighted fit, give the new rows' weights or error bars. Without them each has the median weight.
         """
-        matrix, outputs = self._outputs(X)
+        columns, outputs = self._outputs(X)
         given = _weights(sample_weight, sigma)
-        weights = None if given is None else checked_precisions(given, len(matrix))
-        low, high = intervals(self.model_, matrix, outputs, level, weights, sigma is not None, kind)
+        weights = None if given is None else checked_precisions(given, len(outputs))
+        low, high = intervals(self.model_, columns, outputs, level, weights, sigma is not None, kind)
         return self._shaped(low), self._shaped(high)
 
     def solve(self, y: ArrayLike, column: str, X: Any = None, level: float = 0.95) -> pd.DataFrame:

@@ -46,7 +46,7 @@ def write(model: Model, frame: pd.DataFrame | None = None) -> bytes:
     steps = len(written) - len(model.output_names)
     results = [*model.output_names] if model.classes else [f"{name}_predicted" for name in model.targets]
     titles = [*frame.columns, *(f"step {k + 1}" for k in range(steps)), *results]
-    outputs = checked_outputs(model, X, RowNames(None))[0]
+    outputs = checked_outputs(model, X.T, RowNames(None))[0]
     known = [[None] * len(frame)] * steps + outputs.T.tolist()
     if model.classes:
         written.append(_class_formula(model, first + steps))

@@ -16,6 +16,22 @@ _OPERATIONS = {name: function.operation for name, function in FUNCTIONS.items()}
 _OPERATIONS |= {"sqrt": functions.SQRT, "log_size": functions.LOG_SIZE, "log_base": functions.LOG_BASE}
 _OPERATIONS |= {"power_sign": machine.POWER_SIGN}
 
+Columns = Array | list[Array]  # a transposed table, or columns of one length that lie apart
+
+
+def _as_floats(values: Array) -> Array:
+    return values if values.dtype == np.float64 and values.flags.aligned else np.array(values, float)
+
+
+def _located(columns: Columns) -> tuple[Columns, Array, Array]:
+    """The columns as floats, which must be kept while they are read. And their addresses and strides in bytes."""
+    if isinstance(columns, np.ndarray):
+        table = _as_floats(columns)
+        across, down = table.strides
+        return table, np.arange(len(table)) * across + table.ctypes.data, np.array([down] * len(table), int)
+    kept = [_as_floats(each) for each in columns]
+    return kept, np.array([each.ctypes.data for each in kept]), np.array([each.strides[0] for each in kept])
+
 
 class Evaluator:
     """Evaluates a program's outputs on tables, each repeated part once."""
@@ -42,24 +58,18 @@ class Evaluator:
 
     def __call__(self, X: Array, parameters: Array | None = None, threads: int = 1) -> Array:
         """Shape (outputs, rows), or (vectors, outputs, rows) for a batch of parameter vectors."""
-        return self.with_outside(X, parameters, threads)[0]
+        return self.with_outside(X.T, parameters, threads)[0]
 
-    def with_outside(self, X: Array, parameters: Array | None = None, threads: int = 1) -> tuple[Array, Array]:
+    def with_outside(self, columns: Columns, parameters: Array | None = None, threads: int = 1) -> tuple[Array, Array]:
         """The outputs, and which rows have an input in use that is outside its column's range."""
         scalars = self._constants
         if parameters is not None:
             scalars = np.hstack([parameters, scalars.repeat(len(parameters), axis=0)])
-        rows, by_column = len(X), X.flags.f_contiguous
-        table = X.ravel("F" if by_column else "C").view()
-        table.flags.writeable = False  # one array type, so one compilation
-        inputs = (
-            self._instructions,
-            self._term_table,
-            scalars,
-            table,
-            (1, rows) if by_column else (X.shape[1], 1),
-            self._ranges,
-        )
+        columns, addresses, strides = _located(columns)
+        if len(columns) < len(self._ranges):
+            raise ValueError(f"{len(self._ranges)} columns are needed, and there are {len(columns)}.")
+        rows = columns.shape[1] if isinstance(columns, np.ndarray) else len(columns[0])
+        inputs = (self._instructions, self._term_table, scalars, addresses, strides, self._ranges)
         results, outside = np.empty((len(scalars), self._outputs, rows)), np.zeros(rows, bool)
         if threads > 1 and rows * (len(self._lines) + len(self._terms)) * len(scalars) > WORTH_A_THREAD:
             cuts = [rows * k // threads for k in range(threads + 1)]

@@ -3,6 +3,8 @@
 Written here because BLAS would start threads of its own, and its sums can depend on their number.
 """
 
+from typing import Any
+
 import numpy as np
 
 from punn.kernels.blocks import Array
@@ -147,7 +149,7 @@ def damped_steps(which: Array, curvature: Array, slope: Array, damping: Array, s
     size = slope.shape[1]
     factor, step, free = scratch(size, (size + 7) // 8 * 8), np.empty(size), np.empty(size, np.int64)
     for run in which:
-        count = np.int64(0)  # a literal would compile the routines below twice
+        count: Any = np.int64(0)  # a literal would compile the routines below twice
         for i in range(size):
             steps[run, i] = 0.0
             if (curvature[run, i, i] != 0.0 or slope[run, i] != 0.0) and damping[run, i] != np.inf:

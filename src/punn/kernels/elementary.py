@@ -15,16 +15,18 @@ _PI_HIGH, _PI_LOW = 3.14159265346825122833e00, 1.21542010130123844986e-10
 _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
 
 _EXPM1 = tuple(1 / math.factorial(k) for k in range(12, 0, -1))
-_ATANH = tuple(2 / k for k in range(21, 0, -2))
-_SINE = tuple((-1) ** (k // 2) / math.factorial(k) for k in range(21, 0, -2))
+_ATANH = tuple(2 / k for k in range(23, 0, -2))
+_SINE = tuple((-1) ** (k // 2) / math.factorial(k) for k in range(23, 0, -2))
 
 
 @scalar
-def _polynomial(coefficients: tuple[float, ...], x: float) -> float:
-    total = coefficients[0]
-    for k in range(1, len(coefficients)):
-        total = total * x + coefficients[k]
-    return total
+def _polynomial(c: tuple[float, ...], x: float) -> float:
+    """Twelve coefficients, the highest first, by Estrin's scheme. In Horner's each step would wait for the last."""
+    square = x * x
+    high = (c[0] * x + c[1]) * square + (c[2] * x + c[3])
+    middle = (c[4] * x + c[5]) * square + (c[6] * x + c[7])
+    low = (c[8] * x + c[9]) * square + (c[10] * x + c[11])
+    return (high * (square * square) + middle) * (square * square) + low
 
 
 @scalar

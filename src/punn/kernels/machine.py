@@ -6,13 +6,15 @@ from punn.kernels.algebra import add_scaled, copy, fill, multiply
 from punn.kernels.blocks import Array
 from punn.kernels.compiling import kernel, routine, scratch
 from punn.kernels.functions import apply
+from punn.kernels.memory import pointer_to, prefetch
 
 # An instruction is (operation, register, a, b). LOAD reads column a, SET scalar a, and STORE writes output a.
 # SUM adds up terms a to b, and EQUALS compares register a with scalar b.
 # POWER_SIGN is the sign of a^b, or NaN if that is not real. Positive operations are those of `functions`.
 LOAD, STORE, SET, SUM, EQUALS, MUL, DIV, MIN, MAX, POWER_SIGN = range(-10, 0)
 
-_WIDTH = 256
+_WIDTH = 128
+_AHEAD = 256  # rows, so that memory is read while the rows before are worked on
 
 
 @routine
@@ -34,13 +36,16 @@ def _apply_to_two(operation: int, out: Array, a: Array, b: Array) -> None:
 
 
 @routine
-def _load(out: Array, column: Array, stride: int, limits: Array, outside: Array) -> None:
-    low, high, inside = limits[0], limits[1], 0
+def _load(out: Array, address: int, stride: int, limits: Array, outside: Array) -> None:
+    column, low, high, inside = pointer_to(address), limits[0], limits[1], 0
     if stride == 1:
-        copy(out, column)
+        for r in range(0, out.size, 8):
+            prefetch(address + 8 * (r + _AHEAD))
+        for r in range(out.size):
+            out[r] = column[r]
     else:
         for r in range(out.size):
-            out[r] = column[np.uint64(r * stride)]
+            out[r] = column[r * stride]
     for r in range(out.size):
         inside += (out[r] >= low) & (out[r] <= high)
     for r in range(out.size if inside < out.size else 0):
@@ -77,15 +82,15 @@ def execute(
     instructions: Array,
     terms: Array,
     scalars: Array,
-    table: Array,
-    strides: tuple[int, int],
+    addresses: Array,
+    strides: Array,
     ranges: Array,
     start: int,
     stop: int,
     results: Array,
     outside: Array,
 ) -> None:
-    """Fill results[k, output, start:stop] with row k of `scalars`, from a flat table with the given strides.
+    """Fill results[k, output, start:stop] with row k of `scalars`, from the columns at `addresses`.
 
     `outside` marks the rows in which a column that was read is not within its (low, high) in `ranges`.
     """
@@ -100,7 +105,7 @@ def execute(
                 operation, a, b = instructions[line, 0], instructions[line, 2], instructions[line, 3]
                 out = registers[instructions[line, 1], :count]
                 if operation == LOAD:
-                    _load(out, table[first * strides[0] + a * strides[1] :], strides[0], ranges[a], outside[first:])
+                    _load(out, addresses[a] + first * strides[a], strides[a] // 8, ranges[a], outside[first:])
                 elif operation == STORE:
                     copy(results[k, a, first : first + count], out)
                 elif operation == SET:

@@ -11,7 +11,7 @@ from punn.data.columns import Column
 from punn.data.dataset import RowNames, level_names
 from punn.data.times import MIDNIGHT, as_times, elapsed
 from punn.errors import InputError, counted, listed, unknown
-from punn.formula.evaluation import Evaluator
+from punn.formula.evaluation import Columns, Evaluator
 from punn.formula.expression import input_names, walk
 from punn.kernels.blocks import Array
 from punn.model.model import Model
@@ -25,25 +25,33 @@ def require_columns(model: Model, names: Collection[str]) -> None:
 
 
 def matched(model: Model, frame: pd.DataFrame, unused_too: bool = False) -> tuple[Array, list[str]]:
+    """`matched_columns` as one table."""
+    columns, notices = matched_columns(model, frame, unused_too)
+    return np.array(columns).T, notices
+
+
+def matched_columns(model: Model, frame: pd.DataFrame, unused_too: bool = False) -> tuple[list[Array], list[str]]:
     """The columns that the model uses, found by name. A level that it never saw becomes NaN, with a notice."""
-    by_name = {str(name): cells for name, cells in frame.items()}
-    require_columns(model, by_name)
-    X, notices = np.zeros((len(frame), len(model.columns)), order="F"), []
+    labels = {str(label): label for label in frame.columns.tolist()}
+    require_columns(model, labels)
+    columns, notices = [np.broadcast_to(0.0, len(frame))] * len(model.columns), []
     for place, column in enumerate(model.columns):
-        if column.name not in (by_name if unused_too else model.used):
+        if column.name not in (labels if unused_too else model.used):
             continue
+        if (cells := frame[labels[column.name]]).ndim > 1:
+            raise InputError(f"Two columns are named {column.name!r}.")
         if not column.levels:
-            X[:, place] = _numbers(column, by_name[column.name])
+            columns[place] = _numbers(column, cells)
             continue
-        texts = level_names(by_name[column.name])
+        texts = level_names(cells)
         codes = {_plainly(level): k for k, level in enumerate(column.levels)}
         codes |= {level: k for k, level in enumerate(column.levels)}
         found = {text: codes.get(text, codes.get(_plainly(text), np.nan)) for text in texts.dropna().unique()}
-        X[:, place] = texts.map(found).to_numpy(float)
+        columns[place] = texts.map(found).to_numpy(float)
         if strange := [text for text, code in found.items() if np.isnan(code)]:
             count = counted(len(strange), "level")
             notices.append(f"{column.name!r} has {count} not seen in training: {listed(strange)}.")
-    return X, notices
+    return columns, notices
 
 
 def _plainly(level: str) -> str:
@@ -53,6 +61,8 @@ def _plainly(level: str) -> str:
 
 
 def _numbers(column: Column, cells: pd.Series) -> Array:
+    if cells.dtype == np.float64 and not column.origin:
+        return cells.to_numpy()
     kind = cells.dtype.kind
     if column.origin and kind not in "iufmM" and cells.count():
         cells = as_times(column.name, level_names(cells))
@@ -68,14 +78,14 @@ def _numbers(column: Column, cells: pd.Series) -> Array:
 
 
 def checked_outputs(
-    model: Model, X: Array, rows: RowNames, threads: int = 1, *, refuse_missing: bool = False
+    model: Model, columns: Columns, rows: RowNames, threads: int = 1, *, refuse_missing: bool = False
 ) -> tuple[Array, list[str]]:
     """The outputs, NaN where there is none, and what to tell the user about particular rows."""
-    outputs, outside = model.evaluator.with_outside(X, threads=threads)
+    outputs, outside = model.evaluator.with_outside(columns, threads=threads)
     if np.isfinite(outputs).all() and not outside.any():
         return outputs.T, []
     suspects, notices = (outside | ~np.isfinite(outputs).all(axis=0)).nonzero()[0], []
-    used = [(X[suspects, k], column) for k, column in enumerate(model.columns) if column.name in model.used]
+    used = [(columns[k][suspects], column) for k, column in enumerate(model.columns) if column.name in model.used]
     missing = np.zeros(len(suspects), bool)
     for values, column in used:
         if (empty := ~np.isfinite(values)).any():
@@ -87,7 +97,8 @@ def checked_outputs(
     outputs[:, suspects[missing]] = outputs[np.isinf(outputs)] = np.nan
     if undefined.any():
         first = suspects[undefined][:1]
-        cause = f"the formula is undefined in {rows(first)}, at {_culprits(model, X[first])}"
+        row = np.array([each[first] for each in columns]).T
+        cause = f"the formula is undefined in {rows(first)}, at {_culprits(model, row)}"
         notices.append(f"No prediction for {rows(suspects[undefined])}: {cause}.")
     if (beyond := outside[suspects] & ~missing & ~undefined).any():
         ranges = [
@@ -111,7 +122,7 @@ def _culprits(model: Model, row: Array) -> str:
 
 def intervals(
     model: Model,
-    X: Array,
+    columns: Columns,
     outputs: Array,
     level: float = 0.95,
     weights: Array | None = None,
@@ -127,7 +138,8 @@ def intervals(
         raise InputError(f"The level of an interval is between 0 and 1, such as 0.95, not {level!r}.")
     low, high = np.empty((2, *outputs.shape))
     for k, (law, centre) in enumerate(zip(model.laws, outputs.T, strict=True)):
-        jacobian, relative = np.nan_to_num(Evaluator(law.slopes, model.columns)(X)), law.loss.error == "relative"
+        jacobian = np.nan_to_num(Evaluator(law.slopes, model.columns).with_outside(columns)[0])
+        relative = law.loss.error == "relative"
         noise_dof = min(law.dof, STUDENT_DOF) if law.loss.tails == "student" else law.dof
         with np.errstate(all="ignore"):
             precisions = law.typical_weight if weights is None else weights

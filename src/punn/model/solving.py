@@ -52,7 +52,7 @@ def _solve(model: Model, X: Array, targets: Array, place: int, level: float) -> 
 
     def excluded(rows: Array, x: Array) -> Array:
         points = inputs(rows, x)
-        low, high = intervals(model, points, model.outputs(points), level)
+        low, high = intervals(model, points.T, model.outputs(points), level)
         return np.maximum(low[:, 0] - targets[rows], targets[rows] - high[:, 0])
 
     column, count = model.columns[place], len(X)

@@ -12,7 +12,7 @@ from punn.data.tables.writing import with_decimal_points
 from punn.errors import InputError, unknown
 from punn.kernels.threads import thread_count
 from punn.model.model import Model
-from punn.model.predicting import checked_outputs, intervals, matched, require_columns
+from punn.model.predicting import checked_outputs, intervals, matched, matched_columns, require_columns
 from punn.model.solving import place_to_solve, solve
 
 
@@ -20,9 +20,9 @@ def with_predictions(model: Model, table: Table, interval: bool) -> tuple[pd.Dat
     """Every row and column as it was typed, with a blank wherever there is no prediction. And the notices."""
     table = _named_for(model, table)
     frame = inputs_for(model, table)
-    X, notices = matched(model, frame)
-    outputs, doubts = checked_outputs(model, X, RowNames.of(frame), thread_count(-1))
-    bounds = intervals(model, X, outputs) if interval else ()
+    columns, notices = matched_columns(model, frame)
+    outputs, doubts = checked_outputs(model, columns, RowNames.of(frame), thread_count(-1))
+    bounds = intervals(model, columns, outputs) if interval else ()
     added: dict[str, Any] = {}
     if model.classes:
         chances = model.probabilities(outputs)

@@ -117,7 +117,7 @@ def _curve(ax: Axes, model: Model, row: Array, place: int, grid: Array, output: 
     curve = model.outputs(X)
     ax.plot(grid, curve[:, output], color=colour, linewidth=1.4)
     if model.laws:
-        low, high = intervals(model, X, curve, kind="curve")
+        low, high = intervals(model, X.T, curve, kind="curve")
         ax.fill_between(grid, low[:, output], high[:, output], color=colour, alpha=0.15, linewidth=0)
 
 

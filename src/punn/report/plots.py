@@ -96,7 +96,7 @@ def effect(ax: Axes, model: Model, rows: Dataset, output: int = 0, column: str |
     adjusted = base * measured / own if _is_relative(model, output) else base + measured - own
     ax.set(yscale=scale_for(np.concatenate([curve[:, output], adjusted])))
     if model.laws and not about.levels:
-        low, high = intervals(model, X, curve)
+        low, high = intervals(model, X.T, curve)
         ax.fill_between(grid, low[:, output], high[:, output], color=BLUE, alpha=0.13, linewidth=0)
     _points(ax, model, rows, output, x, adjusted, GREY)
     ax.plot(grid, curve[:, output], style, color=BLUE, markersize=24, markeredgewidth=2)

@@ -16,6 +16,7 @@ import pyarrow as pa
 
 from punn.data.tables.cells import Row, any_number_in
 from punn.data.tables.grid import Grid
+from punn.data.tables.source import Source
 from punn.errors import InputError, listed, unknown
 
 ZIP, OLD_EXCEL, PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
@@ -41,9 +42,10 @@ _DECOMPRESSORS: dict[bytes, Callable[[bytes], bytes]] = {
 }
 
 
-def decompressed(data: bytes) -> bytes:
+def decompressed(source: Source) -> Source:
+    expansions = (expand for start, expand in _DECOMPRESSORS.items() if source.read(len(start)) == start)
     try:
-        return next((expand(data) for start, expand in _DECOMPRESSORS.items() if data.startswith(start)), data)
+        return next((Source(expand(source.read())) for expand in expansions), source)
     except InputError:
         raise
     except (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:

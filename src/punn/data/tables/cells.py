@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 ALWAYS_MISSING = ("", "NA", "N/A", "n/a", "NaN", "nan", "#N/A", "null", "NULL", "?")
@@ -31,6 +32,7 @@ _GROUPED = {
 }
 _EITHER_WAY = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 _LONGEST_NUMBER = 400  # characters; 1e308 written out in full has 309
+_REMEMBERED = 8192  # cells; those of the first rows are each looked at several times
 
 
 class Row(NamedTuple):
@@ -60,6 +62,7 @@ def is_qualified_number(cell: object) -> bool:
     return isinstance(cell, str) and bool(_QUALIFIED_NUMBER.match(cell))
 
 
+@lru_cache(_REMEMBERED)
 def _parts(text: str) -> re.Match[str] | None:
     plain = text.strip().replace("−", "-").replace("–", "-")
     return _PARTS.fullmatch(_GROUP_SPACE.sub("", plain)) if len(text) < _LONGEST_NUMBER else None

@@ -3,8 +3,9 @@
 import re
 import warnings
 from collections import Counter
+from contextlib import suppress
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -31,31 +32,27 @@ _USUAL_UNIT_SHARE = 0.7
 _MARK_NAMES = {".": "point", ",": "comma"}
 
 
-def values_of(cells: pd.Series, decimal: str) -> Array:
-    """The number in each cell, or NaN."""
-    plain = _plain_numbers(cells, decimal)
-    if plain is not None:
-        return plain
-    codes, texts = pd.factorize(cells)
-    numbers = [number_in(text, decimal) for text in texts.tolist()]
-    return np.array([*(np.nan if number is None else number.value for number in numbers), np.nan])[codes]
-
-
 def _plain_numbers(cells: pd.Series, decimal: str) -> Array | None:
     """The cells as numbers, if Arrow can read them all."""
     if cells.dtype.kind in "iuf":
         return cells.to_numpy(float, na_value=np.nan)
     texts = pa.array(cells)
+    for prepare in (lambda texts: texts, _trimmed_and_with_gaps):
+        with suppress(pa.ArrowInvalid):
+            _as_floats(prepare(texts[:100]), decimal)  # a failure costs as much as a success
+            return _as_floats(prepare(texts), decimal)
+    return None
+
+
+def _trimmed_and_with_gaps(texts: pa.Array) -> pa.Array:
+    texts = pc.utf8_trim_whitespace(texts)
+    return pc.if_else(pc.is_in(texts, pa.array(ALWAYS_MISSING)), None, texts)
+
+
+def _as_floats(texts: pa.Array, decimal: str) -> Array:
     if decimal == ",":
         texts = pc.replace_substring(pc.replace_substring(texts, ".", "!"), ",", ".")
-    for _ in ("as they are", "trimmed, and with gaps"):
-        try:
-            pc.cast(texts[:100], pa.float64())  # a failure costs as much as a success
-            return pc.cast(texts, pa.float64()).to_numpy(zero_copy_only=False)
-        except pa.ArrowInvalid:
-            texts = pc.utf8_trim_whitespace(texts)
-            texts = pc.if_else(pc.is_in(texts, pa.array(ALWAYS_MISSING)), None, texts)
-    return None
+    return np.require(pc.cast(texts, pa.float64()).to_numpy(zero_copy_only=False), requirements="W")
 
 
 class Notation(NamedTuple):
@@ -67,24 +64,47 @@ class Notation(NamedTuple):
 class Cells:
     """One column's rows of data. `unsettled` is a line whose mark could be a decimal one or separate thousands."""
 
-    def __init__(self, name: str, cells: pd.Series, notation: Notation, unsettled: int | None = None) -> None:
-        self.name, self.decimal, self._notation, self._unsettled = name, notation.decimal, notation, unsettled
-        self.cells = cells if cells.dtype.kind in "iuf" else cells.astype("string").astype(TEXT)
+    def __init__(self, cells: pd.Series, notation: Notation) -> None:
+        self.name, self.decimal, self._notation = str(cells.name), notation.decimal, notation
+        self.unsettled: int | None = None
+        is_ready = cells.dtype == TEXT or cells.dtype.kind in "iuf"
+        self.cells = cells if is_ready else cells.astype("string").astype(TEXT)
 
     @cached_property
     def _plain(self) -> Array | None:
         return _plain_numbers(self.cells, self.decimal)
 
     @cached_property
+    def _coded(self) -> tuple[Array, list[Any]]:
+        """Each cell's place among the different texts, or -1 if its line has ended. And those texts."""
+        codes, texts = pd.factorize(self.cells)
+        return codes, texts.tolist()
+
+    @cached_property
     def values(self) -> Array:
         """The number in each cell, unchecked, or NaN."""
-        return values_of(self.cells, self.decimal) if self._plain is None else self._plain
+        if self._plain is not None:
+            return self._plain
+        codes, texts = self._coded
+        numbers = [number_in(text, self.decimal) for text in texts]
+        return np.array([*(np.nan if number is None else number.value for number in numbers), np.nan])[codes]
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether every cell is a plain number."""
+        return self._plain is not None and not np.isnan(self._plain).any()
+
+    @property
+    def filled(self) -> Array:
+        if self.is_complete:
+            return np.ones(len(self.cells), bool)
+        return (self.cells.str.strip() != "").to_numpy(bool, na_value=False)
 
     @cached_property
     def _counts(self) -> dict[str, int]:
         """How often each text stands in the column, in the order of their first lines."""
-        counts = self.cells.value_counts(sort=False)
-        return dict(zip(counts.index.tolist(), counts.tolist(), strict=True))
+        codes, texts = self._coded
+        return dict(zip(texts, np.bincount(codes + 1)[1:].tolist(), strict=True))
 
     @cached_property
     def _sample(self) -> dict[str, Number | None]:
@@ -135,11 +155,11 @@ class Cells:
         return len(numbers) < len(self._sample) and not measured
 
     def numbers(self, *, words_are_gaps: bool = False) -> pd.Series:
-        if self._unsettled is not None and self._unsettled in self.cells.index:
-            raise self._ambiguous(self.cells[self._unsettled])
+        if self.unsettled is not None and self.unsettled in self.cells.index:
+            raise self._ambiguous(self.cells[self.unsettled])
         if self._plain is None:
             self._check_numbers(words_are_gaps)
-        return pd.Series(self.values, self.cells.index)
+        return pd.Series(self.values, self.cells.index, copy=False)
 
     def _check_numbers(self, words_are_gaps: bool) -> None:
         texts = filter(any_number_in, self._counts) if words_are_gaps else self._counts
@@ -158,9 +178,10 @@ class Cells:
                 raise self._ambiguous(text)
 
     def levels(self) -> pd.Series:
-        texts = {cell: re.sub(r"^(-?\d+)\.0*$", r"\1", text_of(cell)) for cell in self.cells.dropna().unique().tolist()}
-        levels = {cell: None if text in ALWAYS_MISSING else text for cell, text in texts.items()}
-        return self.cells.astype(object).map(levels).astype("category")
+        codes, cells = self._coded
+        texts = [re.sub(r"^(-?\d+)\.0*$", r"\1", text_of(cell)) for cell in cells]
+        levels = pd.Categorical([*(None if text in ALWAYS_MISSING else text for text in texts), None])
+        return pd.Series(levels.take(codes), self.cells.index, name=self.cells.name)
 
     def times(self, *, strict: bool = True) -> pd.Series | None:
         """None if the column holds no dates or times. Unless `strict`, one that is ambiguous or faulty is let be."""

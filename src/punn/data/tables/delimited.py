@@ -8,40 +8,33 @@ from itertools import islice
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from punn.data.tables.cells import Row
 from punn.data.tables.grid import Grid
 from punn.data.tables.options import ReadOptions
+from punn.data.tables.source import Source
 from punn.errors import InputError
 
 _SAMPLE_CHARACTERS = 8000
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _ONE_COLUMN = "\x1f"  # a separator that no line has
+_END_OF_FILE, _QUOTE = b'\x1a"'  # old instruments still write the first
 _COMMENT_MARKS = ("#", "%", "//")
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 _NUMBER = r"[-+]?[\d.]+(,\d+)?"
 _DECIMAL_COMMAS = re.compile(rf"^(?=.*,)[ \t]*({_NUMBER}[ \t;|]+)+{_NUMBER}[ \t;]*$|;[-+]?\d+,\d+;", re.MULTILINE)
 
 
-def decoded(data: bytes, encoding: str | None) -> str:
-    if encoding is not None:
-        try:
-            return data.decode(encoding)
-        except (LookupError, UnicodeError) as error:
-            raise InputError(f"Cannot read the file as {encoding}: {error}.") from None
-    from bs4.dammit import UnicodeDammit
-
-    return UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
-
-
 class TextGrid(Grid):
     """Delimited or aligned text."""
 
-    def __init__(self, text: str, options: ReadOptions, expected: Collection[str]) -> None:
-        if "\0" in text:
+    def __init__(self, source: Source, options: ReadOptions, expected: Collection[str]) -> None:
+        self._source = source.in_utf8(options.encoding)
+        self._rare = {byte for block in self._source.blocks() for byte in (0, _END_OF_FILE, _QUOTE) if byte in block}
+        if 0 in self._rare:
             raise InputError("The file is binary, or is text in an encoding that --encoding must name.")
-        self._data = text.removeprefix("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n").encode()
         self._marks = {None: _COMMENT_MARKS, "none": (), "": ()}.get(options.comment, (str(options.comment),))
         given = options.separator
         self.separator = _SEPARATOR_NAMES.get(given, given) if given else self._detected(options, expected)
@@ -49,7 +42,8 @@ class TextGrid(Grid):
             raise InputError(f"The separator is one ASCII character, 'tab' or 'space', and not {given!r}.")
 
     def _lines(self, start: int = 1) -> Iterator[str]:
-        return islice(io.TextIOWrapper(io.BytesIO(self._data), encoding="utf-8"), start - 1, None)
+        with io.TextIOWrapper(self._source.open(), encoding="utf-8-sig") as file:
+            yield from filter(None, (line.rstrip(chr(_END_OF_FILE)) for line in islice(file, start - 1, None)))
 
     def _detected(self, options: ReadOptions, expected: Collection[str]) -> str:
         start = "".join(islice(self._lines(options.header_row or 1), 1000))[:_SAMPLE_CHARACTERS].splitlines(True) or [
@@ -115,26 +109,29 @@ class TextGrid(Grid):
 
     def _regular_body(self, start: int) -> pd.DataFrame | None:
         """Arrow reads it many times faster, if every line is one row of the same length and none is a comment."""
-        data, separator = self._data, self.separator.encode()
-        offset = sum(map(len, islice(io.BytesIO(data), start - 1)))
-        irregular = [separator + b' "', b'\n "', *(b"\n" + mark.encode() for mark in self._marks)]
-        if self.separator == " " or data.startswith(tuple(each[1:] for each in irregular), offset):
-            return None
-        if any(each[-1:] in data and data.find(each, offset) >= 0 for each in irregular):  # one byte is found faster
+        if self.separator == " " or _END_OF_FILE in self._rare:
             return None
         names = [str(k) for k in range(len(next(row for row in self.rows() if row.line >= start).cells))]
+        quoted = _QUOTE in self._rare
         try:
             table = pyarrow.csv.read_csv(
-                pa.BufferReader(pa.py_buffer(data)[offset:]),
-                pyarrow.csv.ReadOptions(column_names=names),
-                pyarrow.csv.ParseOptions(
-                    delimiter=self.separator, newlines_in_values=b'"' in data, ignore_empty_lines=False
-                ),
+                self._source.open(),
+                pyarrow.csv.ReadOptions(column_names=names, skip_rows=start - 1),
+                pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=quoted, ignore_empty_lines=False),
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
             )
         except pa.ArrowInvalid:
             return None
-        if b'"' in data and len(table) != data.count(b"\n", offset, -1) + 1:
+        starts = [(table[0], mark) for mark in self._marks] + [(column, ' "') for column in table.columns if quoted]
+        if any(pc.any(pc.starts_with(column, text)).as_py() for column, text in starts):
+            return None
+        if quoted and start - 1 + len(table) != self._line_count():
             return None
         lines = pd.RangeIndex(start, start + len(table), name="line")
         return table.to_pandas(types_mapper=pd.ArrowDtype).set_axis(lines).rename(columns=int)
+
+    def _line_count(self) -> int:
+        count, block = 0, b""
+        for block in self._source.blocks():
+            count += block.count(b"\n")
+        return count + (not block.endswith(b"\n"))

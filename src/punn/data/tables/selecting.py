@@ -10,7 +10,7 @@ import pandas as pd
 
 from punn.data.checks import precisions_of
 from punn.data.dataset import Dataset, RowNames, dataset_of, is_label
-from punn.data.tables.columns import Cells, values_of
+from punn.data.tables.columns import Cells
 from punn.data.tables.table import AGAIN, Table, counts_rows
 from punn.errors import InputError
 
@@ -155,7 +155,7 @@ def _complete_rows(table: Table, frame: pd.DataFrame) -> pd.DataFrame:
     if (
         frame.index.name == "line"
         and 0 < last.isna().mean() < 0.5
-        and np.isfinite(values_of(last, table.notation.decimal)).any()
+        and np.isfinite(Cells(last, table.notation).values).any()
     ):
         table.notices.append(f"Left out {RowNames.of(frame)(last.isna().to_numpy().nonzero()[0])}: too few cells.")
         frame = frame[last.notna()]

@@ -55,7 +55,9 @@ def totals(labels: pd.DataFrame, values: pd.DataFrame) -> list[int]:
     """The lines that are labelled as a sum or a statistic of other rows, and are that."""
     claims: dict[int, str] = {}
     for _, cells in labels.items():
-        for line, text in cells[cells.str.match(rf"(?i)\W*({'|'.join(_STATISTICS)})\W*$", na=False)].items():
+        texts = cells.drop_duplicates()
+        texts = texts[texts.str.match(rf"(?i)\W*({'|'.join(_STATISTICS)})\W*$", na=False)]
+        for line, text in cells[cells.isin(texts.tolist())].items() if len(texts) else ():
             claims[line] = next((p for p in _STATISTICS if re.match(rf"(?i)\W*({p})\W*$", text)), _TOTAL)
     if 2 * len(claims) > len(values) + len(_STATISTICS):  # a level of a category
         claims = {}
@@ -90,9 +92,9 @@ def _explained(row: pd.Series, others: pd.DataFrame, statistics: tuple[Statistic
     results = []
     for column, value in row.dropna().items():
         values = others[column].to_numpy()
-        values = values[np.isfinite(values)]
+        values = values if np.isfinite(values).all() else values[np.isfinite(values)]
         decimals = next((count for count in range(12) if round(value, count) == value), 12)
-        whole = decimals == 0 and not (values % 1).any()
+        whole = decimals == 0 and (values == np.rint(values)).all()
         slack = 0.0 if whole else max(min(0.5 * 10.0**-decimals, 0.01 * abs(value)), _ROUNDED_ENTRIES * abs(value))
         enough = len(values) >= (_FEWEST_ROWS if np.sum not in statistics else 2)
         results.append(enough and any(abs(statistic(values) - value) <= slack for statistic in statistics))
