@@ -67,26 +67,29 @@ def combine(out: Array, constant: float, factors: Array, rows: Array, start: np.
 
 
 @shared
-def add_gram(gram: Array, rows: Array, first: int, count: int) -> None:
-    """Add rows·rowsᵀ to the lower triangle of `gram`, for rows `first` up to `count`.
+def add_products(out: Array, four: Array, rows: Array, first: int, stop: int) -> None:
+    """out[i, j] += four[i]·rows[j], for j from `first` to `stop` and perhaps one more.
 
-    Works in tiles of 4 by 4 that stay in registers, so both arrays need three spare rows.
+    Works in tiles of 4 by 2, which fit even sixteen registers.
     """
+    a0, a1, a2, a3 = four[0], four[1], four[2], four[3]
+    for j in range(first, stop, 2):
+        b0, b1 = rows[j], rows[j + 1]
+        s00 = s01 = s10 = s11 = s20 = s21 = s30 = s31 = 0.0
+        for r in range(a0.size):
+            c0, c1 = b0[r], b1[r]
+            s00, s01, s10, s11 = s00 + a0[r] * c0, s01 + a0[r] * c1, s10 + a1[r] * c0, s11 + a1[r] * c1
+            s20, s21, s30, s31 = s20 + a2[r] * c0, s21 + a2[r] * c1, s30 + a3[r] * c0, s31 + a3[r] * c1
+        tile = (s00, s01, s10, s11, s20, s21, s30, s31)
+        for k in range(8):
+            out[k // 2, j + k % 2] += tile[k]
+
+
+@routine
+def add_gram(gram: Array, rows: Array, first: int, count: int) -> None:
+    """Add rows·rowsᵀ to the lower triangle of `gram`, for rows `first` up to `count`. Both need three spare rows."""
     for i in range(first, count, 4):
-        a0, a1, a2, a3 = rows[i], rows[i + 1], rows[i + 2], rows[i + 3]
-        for j in range(first, i + 1, 4):
-            b0, b1, b2, b3 = rows[j], rows[j + 1], rows[j + 2], rows[j + 3]
-            s00 = s01 = s02 = s03 = s10 = s11 = s12 = s13 = 0.0
-            s20 = s21 = s22 = s23 = s30 = s31 = s32 = s33 = 0.0
-            for r in range(a0.size):
-                c0, c1, c2, c3 = b0[r], b1[r], b2[r], b3[r]
-                s00, s01, s02, s03 = s00 + a0[r] * c0, s01 + a0[r] * c1, s02 + a0[r] * c2, s03 + a0[r] * c3
-                s10, s11, s12, s13 = s10 + a1[r] * c0, s11 + a1[r] * c1, s12 + a1[r] * c2, s13 + a1[r] * c3
-                s20, s21, s22, s23 = s20 + a2[r] * c0, s21 + a2[r] * c1, s22 + a2[r] * c2, s23 + a2[r] * c3
-                s30, s31, s32, s33 = s30 + a3[r] * c0, s31 + a3[r] * c1, s32 + a3[r] * c2, s33 + a3[r] * c3
-            tile = (s00, s01, s02, s03, s10, s11, s12, s13, s20, s21, s22, s23, s30, s31, s32, s33)
-            for k in range(16):
-                gram[i + k // 4, j + k % 4] += tile[k]
+        add_products(gram[i:], rows[i:], rows, np.int64(first), min(i + 4, count))  # type: ignore[arg-type]
 
 
 @shared

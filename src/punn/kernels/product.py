@@ -17,8 +17,9 @@ from punn.kernels.losses import Code, block_loss, seed_residual
 def _magnitudes(exponents: Array, logs: Array, units: Array) -> None:
     for j in range(exponents.shape[0]):
         combine(units[j], 0.0, exponents[j, : logs.shape[0]], logs, np.uint64(0))
-        for r in range(units.shape[1]):
-            units[j, r] = exp(units[j, r])
+    flat = units.reshape(-1)
+    for r in range(flat.size):
+        flat[r] = exp(flat[r])
 
 
 @routine

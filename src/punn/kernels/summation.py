@@ -6,7 +6,7 @@ array, inputs first, with a row of ones after each layer to carry the biases of 
 
 import numpy as np
 
-from punn.kernels.algebra import add_gram, add_scaled, clear_gram, combine, copy, dot, fill, multiply, unpack_gram
+from punn.kernels.algebra import add_products, add_scaled, clear_gram, combine, copy, dot, fill, multiply, unpack_gram
 from punn.kernels.blocks import Array
 from punn.kernels.compiling import GRADIENT, LOSS, OUTPUTS, kernel, routine, scratch
 from punn.kernels.elementary import logistic, tanh
@@ -69,6 +69,39 @@ def _backward(
                     add_scaled(deltas[end - fan + i], weights[index], delta)
 
 
+@routine
+def _pair(a: int, b: int) -> int:
+    """The place of two numbers, in either order, in the sequence 00, 10, 11, 20, …"""
+    return max(a, b) * (max(a, b) + 1) // 2 + min(a, b)
+
+
+@routine
+def _add_folded(folded: Array, many: Array, few: Array, pairs: Array, four: Array) -> None:
+    """Sum each product of two of `many` times each product of two of `few`.
+
+    In the first layer JᵀJ is Σ δⱼδₖxᵢxₗ, which is the same if j swaps with k or i with l. That saves half the work.
+    """
+    for a in range(len(few)):
+        for b in range(a + 1):
+            multiply(pairs[_pair(a, b)], few[a], few[b])
+    for a in range(len(many)):
+        for b in range(a + 1):
+            place = _pair(a, b)
+            multiply(four[place % 4], many[a], many[b])
+            if place % 4 == 3 or b == len(many) - 1:
+                add_products(folded[place - place % 4 :], four, pairs, 0, len(pairs) - 1)
+
+
+@routine
+def _unfold(gram: Array, folded: Array, units: int, fan: int) -> None:
+    for j in range(units):
+        for k in range(j + 1):
+            for i in range(fan):
+                for m in range(fan):
+                    deltas, inputs = _pair(j, k), _pair(i, m)
+                    gram[j * fan + i, k * fan + m] = folded[deltas, inputs] if units > fan else folded[inputs, deltas]
+
+
 @kernel
 def evaluate(
     sizes: Array,
@@ -90,12 +123,20 @@ def evaluate(
     """Sum over blocks `start` to `stop` for the weight vectors in `which`."""
     size, count, width = weights.shape[1], sizes[-1], inputs.shape[2]
     height = 0
-    for units in sizes:
-        height += units + 1
+    for layer in sizes:
+        height += layer + 1
     signals, deltas = scratch(height, width), scratch(height, width)
     rho, root, outputs = scratch(count, width), scratch(count, width), scratch(count, width)
     rows = scratch(size + 4 if mode > GRADIENT else 0, width)
     gram = np.empty((rows.shape[0], size + 4))
+    fan, units = sizes[0] + 1, sizes[1]
+    many, few = (
+        (deltas[fan : fan + units], signals[:fan]) if units > fan else (signals[:fan], deltas[fan : fan + units])
+    )
+    pairs, four = scratch(_pair(len(few), 0) + 1 if mode > GRADIENT else 0, width), scratch(4, width)
+    folded = np.empty((_pair(len(many), 0) + 3, len(pairs)))
+    fill(pairs.reshape(-1), 0.0)
+    fill(four.reshape(-1), 0.0)
     fill(signals.reshape(-1), 1.0)
     no_slope, top = signals[0, :0], height - count - 1
     fill(rows.reshape(-1), 0.0)
@@ -105,6 +146,7 @@ def evaluate(
             fill(slopes[run], 0.0)
         elif mode > GRADIENT:
             clear_gram(gram, size + 1)
+            fill(folded.reshape(-1), 0.0)
         for b in range(start, stop):
             for i in range(sizes[0]):
                 copy(signals[i], inputs[b, i])
@@ -121,7 +163,10 @@ def evaluate(
                 seed_residual(code, k, outputs, root, deltas[top:])
                 _backward(sizes, activations, weights[run], signals, deltas, no_slope, rows)
                 copy(rows[size], rho[k])
-                add_gram(gram, rows, 0, size + 1)
+                _add_folded(folded, many, few, pairs, four)
+                for i in range(units * fan, size + 1, 4):
+                    add_products(gram[i:], rows[i:], rows, 0, min(i + 4, size + 1))
         losses[run] = total
         if mode > GRADIENT:
+            _unfold(gram, folded, units, fan)
             unpack_gram(gram, size, slopes[run], curvatures[run])
