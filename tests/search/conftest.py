@@ -8,6 +8,7 @@ from punn.data.dataset import dataset_of
 from punn.search import seeds
 from punn.search.batches import BatchFitter
 from punn.search.features import features_of
+from punn.search.hints import Hints
 from punn.search.judging import Judge
 from punn.search.kinds import KINDS
 from punn.search.parent import Parent
@@ -32,7 +33,14 @@ class Bench:
         return self.search.fitter.fit(self.sample, wirings, SQUARED, steps, tolerance=1e-8)
 
     def parent(self, wiring):
-        return Parent(self.fitted([wiring]).wiring(0), SQUARED, self.features, self.search.hints, self.random, False)
+        return Parent(
+            self.fitted([wiring]).wiring(0),
+            SQUARED,
+            self.features,
+            Hints(self.features, self.sample),
+            self.random,
+            False,
+        )
 
 
 @pytest.fixture

@@ -11,7 +11,9 @@ from punn.cli import options
 from punn.cli.console import notify, progress, show
 from punn.data.files import check_destinations, write_atomically
 from punn.errors import InputError
+from punn.kernels.threads import thread_count
 from punn.report.text import printable
+from punn.search.helpers import start_helper
 
 if TYPE_CHECKING:
     from punn.model.model import Model
@@ -79,6 +81,8 @@ def fit(
     if plot and plot.suffix.lower() not in (".pdf", ".png", ".svg"):
         raise InputError(f"--plot writes .pdf, .png or .svg, so {plot} needs one of those endings.")
     workbook = out is not None and out.suffix.lower() == ".xlsx"
+    if network == "product" and not (form or classify):
+        start_helper(thread_count(jobs))
     with progress("Reading", file) as tell:
         from punn.data.tables import ReadOptions, Table
         from punn.data.tables.selecting import Roles, select

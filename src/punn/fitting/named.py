@@ -1,7 +1,7 @@
 """The named curves beside a searched formula of one input: which it is, and which fit as well."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from punn.formula.curves import CURVES, Form, form_of
 from punn.formula.expression import Expr, input_names, leaves, walk
 from punn.kernels.blocks import Array
 from punn.model.law import Draft, Parameter
+from punn.search.helpers import Crew
 from punn.training.losses import Loss
 from punn.training.watch import Watch
 
@@ -72,36 +73,34 @@ def _length(draft: Draft, rows: Dataset, loss: Loss) -> float:
     )
 
 
-def _curves(formula: Draft, rows: Dataset, loss: Loss, watch: Watch, alike: bool = False) -> Iterator[Curve]:
+def _forms(formula: Draft, rows: Dataset) -> list[Form]:
+    """The named curves in a formula's one input, that these rows are enough for."""
     names = input_names(formula.expression)
     if len(names) != 1 or leaves("level", formula.expression):
-        return
-    for name in CURVES:
-        form = form_of(name, names, [*names_of(rows.columns), *rows.targets])
-        count = len(leaves("parameter", form.expression))
-        if count < len(rows) - 1 and (not alike or _outline(form.expression) == _outline(formula.full)):
-            try:
-                landscape = Landscape(
-                    form.expression,
-                    (np.full(count, -np.inf), np.full(count, np.inf)),
-                    rows,
-                    np.random.default_rng(0),
-                    watch,
-                )
-                yield Curve(form, landscape, landscape.quick(loss), loss)
-            except InputError:  # it has no value on these inputs
-                continue
+        return []
+    forms = [form_of(name, names, [*names_of(rows.columns), *rows.targets]) for name in CURVES]
+    return [form for form in forms if len(leaves("parameter", form.expression)) < len(rows) - 1]
 
 
-def as_good_as(formula: Draft, rows: Dataset, loss: Loss, watch: Watch) -> list[Curve]:
+def _fitted(form: Form, rows: Dataset, loss: Loss, watch: Watch, limit: float = np.inf) -> Curve | None:
+    """None if it has no value on these inputs, or its AIC is over the limit."""
+    unbounded = np.full(len(leaves("parameter", form.expression)), np.inf)
+    try:
+        landscape = Landscape(form.expression, (-unbounded, unbounded), rows, np.random.default_rng(0), watch)
+        curve = Curve(form, landscape, landscape.quick(loss), loss)
+    except InputError:
+        return None
+    return curve if _deviance(curve.draft, rows, loss) + 2 * len(curve.values) < limit else None
+
+
+def as_good_as(formula: Draft, rows: Dataset, loss: Loss, watch: Watch, cores: int) -> list[Curve]:
     """The curves that fit about as well by AIC, shortest first."""
     rows = rows.take(some_rows(len(rows), _ROWS))
     limit = _deviance(formula, rows, loss) + 2 * _constants(formula) + _AS_GOOD
-    good = [
-        each
-        for each in _curves(formula, rows, loss, watch)
-        if _deviance(each.draft, rows, loss) + 2 * len(each.values) < limit
-    ]
+    fits = [partial(_fitted, form, rows, loss, watch, limit) for form in _forms(formula, rows)]
+    good = list(filter(None, Crew(cores).map(fits)))
+    for each in good:
+        each.landscape.watch = watch  # a helper had a copy
     return sorted(good, key=lambda each: _length(each.draft, rows, loss))[:_MOST_LISTED]
 
 
@@ -122,7 +121,8 @@ def same_as(formula: Draft, rows: Dataset, watch: Watch) -> Curve | None:
         return None
     rows = rows.take(some_rows(len(rows), _ROWS))
     rows = replace(rows, Y=predictions_of(formula, rows)[:, None])
-    curves = (each.on(rows) for each in _curves(formula, rows, Loss(), watch, alike=True))
+    forms = [form for form in _forms(formula, rows) if _outline(form.expression) == _outline(formula.full)]
+    curves = (each.on(rows) for form in forms if (each := _fitted(form, rows, Loss(), watch)))
     same = [each for each in curves if np.abs(predictions_of(each.draft, rows) - rows.y).max() < _SAME * np.ptp(rows.y)]
     return min(same, key=lambda each: len(each.values), default=None)
 

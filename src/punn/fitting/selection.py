@@ -1,7 +1,8 @@
 """Which formula one target gets: the search's, a shrunken rival, the mean, or a named curve."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from punn.kernels.blocks import Array
 from punn.model.law import Draft
 from punn.search.archive import Scored
 from punn.search.discovery import Discovery, Scope, discover
+from punn.search.helpers import Crew, Task
 from punn.training.losses import SQUARED, Loss
 from punn.training.noise import NoiseChoice
 from punn.training.runs import generator
@@ -41,31 +43,40 @@ class Selection:
     curve: named.Curve | None = None  # if one is taken
 
     def __post_init__(self) -> None:
-        self.found, wanted = self._discover(self.rows), self.settings.candidate
+        self.own = self.data.take(self.rows[some_rows(len(self.rows), SOME_ROWS)])
+        asked, wanted = self.settings.changed().keys() - _SUITS_ANY_FORMULA, self.settings.candidate
+        has_rivals = not asked or (asked == {"loss"} and self.settings.loss == "squared")  # they would ignore the rest
+        folds = folds_of(self.own, self.settings.seed) if has_rivals and len(self.data) <= SMALL_TABLE else []
+        with Crew(self.scope.threads) as crew:
+            searches = [crew.submit(self._search(self.rows[rows])) for rows, _ in folds]
+            self.found = self._search(self.rows, 1 if folds else self.scope.threads)()
+            if folds and not self.watch.ended:
+                self.watch.tell("Validating")
+                self._hold_contest(folds, self._results(crew, searches))
         if wanted and wanted not in self.found.front:
             raise InputError(f"No candidate has {wanted} terms. They have {listed(list(self.found.front), 30)}.")
-        self.own = self.data.take(self.rows[some_rows(len(self.rows), SOME_ROWS)])
-        asked = self.settings.changed().keys() - _SUITS_ANY_FORMULA
-        if asked and not (asked == {"loss"} and self.settings.loss == "squared"):  # a rival would ignore it
+        if not has_rivals:
             return
-        if len(self.data) <= SMALL_TABLE:
-            self._hold_contest()
         if not self.found.chosen.exact:
             with self.watch.stoppable():
                 draft, loss = self.formula(self.own)
-                self.curves = named.as_good_as(draft, self.own, loss, self.watch)
+                self.curves = named.as_good_as(draft, self.own, loss, self.watch, self.scope.threads)
                 self.curve = named.to_prefer(self.curves, draft, self.own)
 
-    def _discover(self, rows: Array) -> Discovery:
-        return discover(self.data, rows, self.scope, self.noise, generator(self.settings.seed, 1), self.watch)
+    def _search(self, rows: Array, threads: int = 1) -> Callable[[], Discovery]:
+        scope, rng = replace(self.scope, threads=threads), generator(self.settings.seed, 1)
+        return partial(discover, self.data, rows, scope, self.noise, rng, self.watch)
 
-    def _hold_contest(self) -> None:
-        if self.watch.ended or not (folds := folds_of(self.own, self.settings.seed)):
-            return
-        self.watch.tell("Validating")
-        usable = self.scope.usable
-        in_folds = [Entrants.of(self._discover(self.rows[rows]), self.own.take(rows), usable) for rows, _ in folds]
+    def _results(self, crew: Crew, searches: list[Task[Discovery]]) -> list[Discovery]:
+        found = [crew.result(each) for each in searches]
+        with self.watch.stoppable():
+            self.watch.check()  # the time may have run out for a helper
+        return found
+
+    def _hold_contest(self, folds: list[Split], found: list[Discovery]) -> None:
         if not self.watch.ended:
+            usable, parts = self.scope.usable, [self.own.take(rows) for rows, _ in folds]
+            in_folds = [Entrants.of(each, rows, usable) for each, rows in zip(found, parts, strict=True)]
             self.contest = Contest(self.own, Entrants.of(self.found, self.own, usable), folds, in_folds)
 
     @property
@@ -84,7 +95,11 @@ class Selection:
         """The winner of the contest. A simple one is fitted to these rows, and the search's only if asked."""
         if self.winner == SEARCH:
             return (self.found.refitted if refit else self.found.draft)(self.picked, rows)
-        entrants = Entrants.of(self.found, rows, self.scope.usable)
+        entrants = (
+            self.contest.final
+            if self.contest and len(rows) == len(self.own)
+            else Entrants.of(self.found, rows, self.scope.usable)
+        )
         return (entrants.rival if self.winner == RIVAL else entrants.mean).draft(rows), SQUARED
 
     def draft(self) -> Draft:
@@ -94,8 +109,11 @@ class Selection:
     def out_of_fold(self, folds: list[Split]) -> Array:
         if self.contest:
             return self.unseen
-        searches = [(self._discover(rows), self.data.take(held)) for rows, held in folds]
-        return pooled(folds, [found.predictions([self._picked_in(found)], held)[0] for found, held in searches])
+        with Crew(self.scope.threads) as crew:
+            found = self._results(crew, [crew.submit(self._search(rows)) for rows, _ in folds])
+        held = [self.data.take(rows) for _, rows in folds]
+        parts = [each.predictions([self._picked_in(each)], rows)[0] for each, rows in zip(found, held, strict=True)]
+        return pooled(folds, parts)
 
     @cached_property
     def unseen(self) -> Array:

@@ -14,6 +14,7 @@ from punn.errors import InputError
 from punn.formula.evaluation import Evaluator
 from punn.kernels.blocks import Array
 from punn.kernels.deep import OUTPUT
+from punn.kernels.loading import load_deep_kernel
 from punn.model.law import Draft
 from punn.networks.deep import Wiring
 from punn.search.archive import Scored
@@ -30,6 +31,7 @@ from punn.search.editing import (
     without_features,
 )
 from punn.search.features import Features, features_of
+from punn.search.helpers import start_helper
 from punn.search.judging import Judge, probe_points
 from punn.search.kinds import KINDS
 from punn.search.parent import opened
@@ -143,6 +145,8 @@ def discover(
     data: Dataset, rows: Array, scope: Scope, noise: NoiseChoice, rng: np.random.Generator, watch: Watch
 ) -> Discovery:
     """Searches the given `rows` of a dataset with one target. The formulas have a value at the inputs of the others."""
+    start_helper(scope.threads)  # on the first run, it compiles the other kernels meanwhile
+    load_deep_kernel()
     offset = _offset(data.y / data.size) * data.size * ("absolute" in noise.errors and not scope.units)
     if offset:
         data, noise = replace(data, Y=data.Y - offset), replace(noise, errors=("absolute",))

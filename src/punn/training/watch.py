@@ -14,14 +14,22 @@ class _OutOfTime(Exception):
     pass
 
 
+def _say_nothing(message: str) -> None:
+    pass
+
+
 class Watch:
     """`ended` says why a fit was cut short, if it was."""
 
     def __init__(self, seconds: float | None = None, tell: Callable[[str], object] | None = None) -> None:
         self._deadline = perf_counter() + (float("inf") if seconds is None else seconds)
-        self.tell = tell or (lambda message: None)
+        self.tell = tell or _say_nothing
         self.ended: StopReason | None = None
         self._armed = self._part_cut_short = False
+
+    def __getstate__(self) -> dict[str, object]:
+        """A helper keeps the deadline, which is on the machine's clock, and reports no progress."""
+        return vars(self) | {"tell": _say_nothing}
 
     def check(self) -> None:
         """Leave the enclosing `stoppable` block if the time is up."""

@@ -1,0 +1,166 @@
+"""One step of a search: propose formulas, screen them, and simplify and judge the best. Any process can take it."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from random import Random
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from punn.kernels.blocks import Array
+from punn.networks.deep import Wiring
+from punn.search import function_moves, new_functions, term_moves
+from punn.search.archive import Scored
+from punn.search.batches import BatchFitter
+from punn.search.editing import arguments_in, size, with_exponents_rounded, with_simple_exponents
+from punn.search.hints import Hints
+from punn.search.judging import Judge
+from punn.search.parent import Parent, opened
+from punn.search.simplifying import Simplifier
+from punn.search.sweeps import FEW_TERMS, Style
+from punn.training.losses import Error, Loss
+from punn.training.noise import in_turns, settled
+
+Move = Callable[[Parent], Iterator[Wiring]]
+
+_TERM_MOVES: tuple[Move, ...] = (term_moves.multiply_term, term_moves.add_hinted_term, term_moves.add_random_term)
+_OPEN_MOVES: tuple[Move, ...] = (term_moves.split_term, term_moves.redraw_terms)
+_CHANGES: tuple[Move, ...] = (function_moves.swap_function, function_moves.share_function)
+_DEEPENINGS: tuple[Move, ...] = (
+    function_moves.add_ratio_or_root,
+    new_functions.add_function,
+    function_moves.bend_factor,
+    function_moves.raise_to_input,
+    function_moves.wrap_sum,
+    function_moves.twin_term,
+    function_moves.free_origin,
+)
+
+_HINT_ROWS, _SCREEN_ROWS, SECOND_ROWS = 512, 128, 1024
+FINALISTS = 6
+PROGRESS = 2.0  # in the criterion, for a formula to count as better
+
+
+class Harvest(NamedTuple):
+    entries: list[Scored]
+    work: float
+    evaluations: int
+
+
+def harvest(step: Callable[..., list[Scored]], grower: "Grower", *arguments: Any) -> Harvest:
+    with np.errstate(all="ignore"):
+        return Harvest(step(grower, *arguments), grower.fitter.work, grower.fitter.evaluations)
+
+
+@dataclass(frozen=True)
+class Grower:
+    """All that one step knows of its search. `fitter` counts that step's work alone."""
+
+    judge: Judge
+    fitter: BatchFitter
+    kinds: Collection[int]
+    seed: int
+    length_to_beat: float
+    is_precise: bool  # the best so far leaves very little unexplained
+
+    @cached_property
+    def simplifier(self) -> Simplifier:
+        return Simplifier(self.judge.features, self.fitter, self.judge.sample, self.kinds)
+
+    def expand(
+        self, parents: Sequence[Scored], lenders: Sequence[Wiring], most_terms: int, style: Style
+    ) -> list[Scored]:
+        """Every move that suits, on each parent. The arguments of the `lenders`' functions may be tried too."""
+        features, choice, loss = self.judge.features, self.judge.choice, parents[0].noise.loss
+        if len(choice.errors) > 1 and parents[0].tries % 3 == 0:
+            loss = choice.start(choice.errors[loss.error == "absolute"])
+        hints, random = Hints(features, self.judge.sample.head(_HINT_ROWS)), Random(self.seed)
+        children, deep = list[Wiring](), style.deep and len(self.kinds) > 1
+        sketches = (with_exponents_rounded(each, features.signed) or each for each in lenders)
+        lent = [argument for each in sketches for argument in arguments_in(each)] if deep else []
+        for each in parents:
+            bare = not style.deep or style.simple or each.tries % 3 == 0
+            parent = Parent(each.wiring, loss, features, hints, random, bare, lent)
+            deepens = deep and parent.spare_sums > 0 and (each.size <= FEW_TERMS or not self.is_precise)
+            moves = (
+                _TERM_MOVES
+                + _OPEN_MOVES * (not style.simple)
+                + _CHANGES * deep
+                + _DEEPENINGS[: 1 if style.climbs else None] * deepens
+            )
+            children += [child for move in moves for child in move(parent)]
+        self.fitter.work += 2e-3 * len(parents) + 7e-5 * len(children)
+        children = [each for each in children if size(each) <= most_terms and {*each.kinds.tolist()} <= {*self.kinds}]
+        if style.simple:
+            children = [child for each in children if (child := with_simple_exponents(each))]
+        finalists = self._finalists(children, loss)
+        return self.admit([*finalists, *(opened(each, features) for each in finalists[:2] if style.simple)], loss)
+
+    def sketch(self, leaders: Sequence[Wiring], loss: Loss) -> list[Scored]:
+        """The leaders with simple exponents, and each without a term. They fit worse, but may be nearer the law."""
+        signed = self.judge.features.signed
+        sketches = [each for leader in leaders if (each := with_exponents_rounded(leader, signed))]
+        smaller = [child for each in sketches for child in term_moves.drop_term(each)]
+        return self.admit(
+            [*(each for each in sketches if size(each) <= FEW_TERMS), *self._finalists(smaller, loss)], loss
+        )
+
+    def prune(self, leaders: Sequence[Wiring], loss: Loss) -> list[Scored]:
+        smaller = [child for each in leaders for child in term_moves.drop_term(opened(each, self.judge.features))]
+        return self.admit(self._finalists(smaller, loss), loss)
+
+    def admit(self, wirings: Sequence[Wiring], loss: Loss) -> list[Scored]:
+        """Simplified and judged. The best is done again under any other noise that might suit it better."""
+        entries = self.simplified(wirings, loss)
+        leader = min(entries, key=lambda each: each.length, default=None)
+        if leader and leader.length < self.length_to_beat + PROGRESS:
+            for error in self.judge.choice.errors:
+                entries += self._under_its_noise(leader, loss, error)
+        return entries
+
+    def simplified(self, wirings: Sequence[Wiring], loss: Loss) -> list[Scored]:
+        return self.judge(self.simplifier.simplify(wirings, loss), loss.error) if wirings else []
+
+    def _finalists(self, wirings: list[Wiring], loss: Loss) -> list[Wiring]:
+        """A few steps for all on a few rows, and more for the better ones."""
+        first = _SCREEN_ROWS * (1 + max((int(wiring.free.sum()) for wiring in wirings), default=0) // 32)
+        stages = (
+            (first, 8, 0.1, max(12, len(wirings) // 4)),
+            (first, 14, 1e-3, 14),
+            (SECOND_ROWS, 12, 1e-3, FINALISTS),
+        )
+        for rows, steps, mu, keep in stages if wirings else ():
+            sample = self.judge.sample.head(rows)
+            fits = self.fitter.fit(sample, wirings, loss, steps, tolerance=1e-3, mu=mu)
+            packed = fits.objective.packed
+            lengths, _ = self.simplifier.criterion.lengths(packed, fits.weights, fits.losses / len(sample))
+            shapes = [
+                (count, *sorted(kinds))
+                for count, kinds in zip(packed.coefficients.sum(axis=1).tolist(), packed.kinds.tolist(), strict=True)
+            ]
+            if not (wirings := [fits.wiring(k) for k in _varied(lengths, shapes, keep)]):
+                break
+        return wirings
+
+    def _under_its_noise(self, leader: Scored, loss: Loss, error: Error) -> list[Scored]:
+        noise = leader.noise if error == loss.error else self.judge.noises([leader.wiring], error)[0]
+        if settled(loss, noise.loss, 0.4) or noise.deviance > leader.noise.deviance + len(self.judge.sample):
+            return []
+
+        def refit(latest: Scored, loss: Loss) -> tuple[Scored, Loss]:
+            again = self.simplified([opened(latest.wiring, self.judge.features)], loss)
+            return (again[0], again[0].noise.loss) if again else (latest, loss)
+
+        return [each for each, _ in in_turns(refit, leader, noise.loss, 0.4, 4)]
+
+
+def _varied(lengths: Array, shapes: Sequence[tuple[int, ...]], keep: int) -> list[int]:
+    """The shortest without repeats, where each shape's later members move back."""
+    ranked, seen, last = list[tuple[float, int]](), Counter[tuple[int, ...]](), dict[tuple[int, ...], float]()
+    for k in np.argsort(lengths, kind="stable").tolist():
+        if last.get(shapes[k], -np.inf) + 0.3 < lengths[k] < np.inf:
+            ranked.append((len(ranked) * 0.5 + 2 * seen[shapes[k]], k))
+            last[shapes[k]], seen[shapes[k]] = lengths[k], seen[shapes[k]] + 1
+    return [k for _, k in sorted(ranked)[:keep]]
