@@ -9,11 +9,16 @@ jobs:
   check:
     runs-on: ubuntu-latest
     strategy:
+      fail-fast: false
       matrix:
-        python: ["3.11", "3.13"]
+        include:
+          - { python: "3.11", script: .ci/run }
+          - { python: "3.11", script: .ci/versions lowest-direct }
+          - { python: "3.13", script: .ci/versions highest }
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
-      - run: .ci/run
+      - run: pip install uv
+      - run: ${{ matrix.script }}

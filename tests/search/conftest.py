@@ -10,10 +10,8 @@ from punn.search.batches import BatchFitter
 from punn.search.features import features_of
 from punn.search.hints import Hints
 from punn.search.judging import Judge
-from punn.search.kinds import KINDS
 from punn.search.parent import Parent
 from punn.search.sample import Sample
-from punn.search.search import Search
 from punn.training.losses import SQUARED
 from punn.training.noise import LEAST_SQUARES
 
@@ -26,11 +24,11 @@ class Bench:
         self.features = features_of(self.data.X, self.data.columns, range(len(self.data.columns)), origins=True)
         self.sample, self.random = Sample.of(self.data, self.features, self.data.size), Random(seed)
         self.judge = Judge(self.features, self.sample, self.sample, LEAST_SQUARES)
-        self.search = Search(self.judge, BatchFitter(), np.random.default_rng(seed), KINDS)
+        self.fitter = BatchFitter()
         self.constant = seeds.constant(self.features)
 
     def fitted(self, wirings, steps=40):
-        return self.search.fitter.fit(self.sample, wirings, SQUARED, steps, tolerance=1e-8)
+        return self.fitter.fit(self.sample, wirings, SQUARED, steps, tolerance=1e-8)
 
     def parent(self, wiring):
         return Parent(

@@ -11,6 +11,7 @@ from punn.networks.deep import Wiring
 from punn.search import function_moves, new_functions, seeds, term_moves
 from punn.search.batches import outputs
 from punn.search.editing import MAX_SUMS, Term, is_ordered, size, with_factor, with_terms
+from punn.search.simplifying import Simplifier
 from punn.search.tidying import with_squares_completed
 from punn.search.translating import translate
 
@@ -87,7 +88,9 @@ def test_the_written_formula_is_what_the_kernel_computes(seed, bench):
     table, checked = bench(X, 70 * (np.tanh(X.signed) + X.far / 1e3 + rng.normal(0, 0.1, 60)), seed), 0
     wirings = [table.constant, *seeds.lines(table.features, 60), *seeds.power_laws(table.features, table.sample)]
     for _ in range(4):
-        judged = table.judge(table.search.simplifier.measure(table.fitted(wirings, 3)), "absolute")
+        judged = table.judge(
+            Simplifier(table.features, table.fitter, table.sample).measure(table.fitted(wirings, 3)), "absolute"
+        )
         wirings = [judged[k].wiring for k in rng.permutation(len(judged))[:40]]
         for wiring, values in zip(wirings, outputs(table.sample, wirings, hidden=True), strict=True):
             written = predictions_of(translate(wiring, table.features, table.data.size, values[:, 1:]), table.data)

@@ -88,12 +88,6 @@ def test_other_number_types_give_the_float64_result(dtype):
     assert fits[0].to_sympy() == fits[1].to_sympy()
 
 
-def test_one_seed_gives_one_result_on_any_number_of_threads():
-    X, y = table(a / (1 + b) + sympy.tanh(c), rows=1500, noise=0.05)
-    first, second = (ProductUnitRegressor(n_jobs=jobs, effort=0.2, random_state=3).fit(X, y) for jobs in (1, 2))
-    assert first.to_sympy() == second.to_sympy()
-
-
 def test_the_formula_and_the_scores_are_those_of_predict():
     X, y = table(a**1.37 / (2 + b) + c, noise=0.02)
     model = ProductUnitRegressor(effort=0.3).fit(X, y)

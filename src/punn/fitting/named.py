@@ -19,6 +19,7 @@ from punn.kernels.blocks import Array
 from punn.model.law import Draft, Parameter
 from punn.search.helpers import Crew
 from punn.training.losses import Loss
+from punn.training.noise import few_rows_price
 from punn.training.watch import Watch
 
 _ROWS, _SAME = 500, 1e-6
@@ -64,13 +65,9 @@ def _deviance(draft: Draft, rows: Dataset, loss: Loss) -> float:
 
 
 def _length(draft: Draft, rows: Dataset, loss: Loss) -> float:
-    """BIC, with AICc's correction for few rows."""
+    """BIC, with AICc's correction for few rows, in which the scatter is a parameter too."""
     count = _constants(draft)
-    return (
-        _deviance(draft, rows, loss)
-        + count * np.log(len(rows))
-        + 2 * count * (count + 1) / max(0.5, len(rows) - count - 1)
-    )
+    return _deviance(draft, rows, loss) + count * np.log(len(rows)) + float(few_rows_price(count + 1, len(rows)))
 
 
 def _forms(formula: Draft, rows: Dataset) -> list[Form]:

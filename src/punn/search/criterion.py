@@ -12,6 +12,7 @@ from punn.search.editing import MAX_SUMS
 from punn.search.features import Features
 from punn.search.kinds import KINDS
 from punn.search.sample import Sample
+from punn.training.noise import few_rows_price
 
 TERM = 2.0  # for its + sign
 REUSE = 2.0  # for a factor that is a hidden sum
@@ -56,8 +57,7 @@ class Criterion:
             & packed.coefficients
             & ~packed.linear
         )
-        spare = self.rows - constants - 2  # AICc's correction, in which the scatter is a parameter too
-        few_rows = np.where(spare > -2, 2 * (constants + 1) * (constants + 2) / np.maximum(spare, 0.5), np.inf)
+        few_rows = np.where(constants < self.rows, few_rows_price(constants + 1, self.rows), np.inf)  # 1 is the scatter
         return (
             np.bincount(run, costs, runs)
             + constants * self.constant_cost(variances)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import stdtr
 
 from punn.errors import InputError, unknown
@@ -33,6 +34,12 @@ class Noise:
     loss: Loss
     scale: float
     deviance: float
+
+
+def few_rows_price(parameters: ArrayLike, rows: float) -> Array:
+    """What AICc adds to AIC. It stays finite when no row is left to spare."""
+    count = np.asarray(parameters)
+    return 2 * count * (count + 1) / np.maximum(rows - count - 1, 0.5)
 
 
 def robust_deviation(values: Array) -> float:

@@ -10,6 +10,7 @@ from punn.fitting.inference import predictions_of, residuals_of
 from punn.fitting.scoring import finite
 from punn.model.law import Draft, RivalForm
 from punn.training.losses import Loss
+from punn.training.noise import few_rows_price
 
 _CLEAR = 0.9  # an Akaike weight
 
@@ -25,9 +26,8 @@ def criteria(drafts: Sequence[Draft], rows: Dataset, loss: Loss) -> tuple[np.nda
     )
     deviance = count * np.log(2 * np.pi) - np.log(rows.precisions * rows.precision_unit).sum()
     deviance += rss if rows.absolute_bars else count * (np.log(np.maximum(rss / count, _floor(rows, loss))) + 1)
-    spare = count - sizes - 1
     # With too few rows for the correction in some form, it is left out of all.
-    aicc = deviance + 2 * sizes + (2 * sizes * (sizes + 1) / spare if (spare > 0).all() else 0.0)
+    aicc = deviance + 2 * sizes + (few_rows_price(sizes, count) if sizes.max() + 1 < count else 0.0)
     return rss, np.nan_to_num(aicc, nan=np.inf), deviance + np.log(count) * sizes
 
 
