@@ -42,7 +42,7 @@ class Term(NamedTuple):
 
 def factors(wiring: Wiring) -> Array:
     """Which features and hidden sums each term has."""
-    return (wiring.table[:, :-1] != 0) | wiring.odd
+    return np.logical_or(wiring.table[:, :-1], wiring.odd)
 
 
 def features_used(wiring: Wiring) -> Array:
@@ -78,8 +78,8 @@ def is_line(wiring: Wiring) -> bool:
 
 def constant_of(wiring: Wiring, owner: int) -> int | None:
     """The term of a sum that has no factors."""
-    found = ((wiring.owner == owner) & ~(factors(wiring) | wiring.free[:, :-1]).any(axis=1)).nonzero()[0]
-    return int(found[0]) if len(found) else None
+    varying = set((factors(wiring) | wiring.free[:, :-1]).nonzero()[0].tolist())
+    return next((term for term, own in enumerate(wiring.owner.tolist()) if own == owner and term not in varying), None)
 
 
 def takes_sign(kind: int, exponent: float) -> bool:
@@ -134,10 +134,12 @@ def with_factor(
 
     The sum goes just before that of its first user, so its terms may use any sum that this user may.
     """
-    node, place = int((wiring.kinds == UNUSED).argmax()), int((wiring.owner == wiring.owner[users[0]]).argmax())
-    result, column, users = _inserted(wiring, place, node, terms), wiring.features + node, users + len(terms)
-    result.table[users, column], result.free[users, column] = exponent, fitted
-    result.odd[users, column] = takes_sign(kind, exponent)
+    owners, odd = wiring.owner.tolist(), takes_sign(kind, exponent)
+    node, place = wiring.kinds.tolist().index(UNUSED), owners.index(owners[users[0]])
+    result, column = _inserted(wiring, place, node, terms), wiring.features + node
+    for user in users.tolist():
+        cell = user + len(terms), column
+        result.table[cell], result.free[cell], result.odd[cell] = exponent, fitted, odd
     result.kinds = wiring.kinds.copy()
     result.kinds[node] = kind
     return result, np.arange(place, place + len(terms))
@@ -198,10 +200,9 @@ def with_simple_exponents(wiring: Wiring) -> Wiring | None:
 
 def is_ordered(wiring: Wiring) -> bool:
     """Whether every hidden sum comes before the terms that use it."""
-    inner = wiring.owner != OUTPUT
-    ends = np.full(len(wiring.kinds), len(inner))
-    ends[wiring.owner[inner]] = inner.nonzero()[0]
-    return not (factors(wiring)[:, wiring.features :] & (ends >= np.arange(len(inner))[:, None])).any()
+    ends = {owner: term for term, owner in enumerate(wiring.owner.tolist())}
+    users, nodes = factors(wiring)[:, wiring.features :].nonzero()
+    return all(ends.get(node, user) < user for user, node in zip(users.tolist(), nodes.tolist(), strict=True))
 
 
 def without_terms(wiring: Wiring, *terms: int) -> Wiring | None:

@@ -104,7 +104,7 @@ def wrap_sum(parent: Parent) -> Iterator[Wiring]:
         return
     argument = parent.argument(*terms)
     hollow = with_terms(wiring.taking(np.arange(parent.outputs[0])), OUTPUT, Term.constant(wiring))
-    outermost, typical = np.array([len(hollow.owner) - 1]), float(np.median(argument.values))
+    outermost, typical = np.array([len(hollow.owner) - 1]), argument.median
     straight = [(POWER, root) for root in (-1.0, -0.5, 0.5, 2.0, -2.0)] + [
         (kind, 1.0) for kind in (EXP, LOG, SIN, TANH, LOGISTIC, ASIN)
     ]
@@ -129,19 +129,19 @@ def free_origin(parent: Parent) -> Iterator[Wiring]:
     for axis in parent.axes:
         family = features.kin[axis].nonzero()[0]
         users = np.flatnonzero(present[:, family].any(axis=1))
-        values = parent.values(parent.linear_in(axis))
+        line = parent.argument(parent.linear_in(axis))
         for attempt in range(_ORIGINS if len(users) else 0):
             chosen = users if attempt % 2 else np.array([random.choice(users)])
             exponents, child = wiring.table[chosen][:, family].sum(axis=1), wiring.copy()
             slope, origin = features.line(axis)
-            zero = -slope * origin if attempt < 2 and not features.centred[axis] else beside(parent, values)
+            zero = -slope * origin if attempt < 2 and not features.centred[axis] else beside(parent, line)
             if features.centred[axis] and (present[chosen, axis].any() or attempt == 0):
-                zero = parent.centre_and_width(values)[0] if attempt else 0.0
-            inside = values.min() < zero < values.max()
+                zero = parent.centre_and_width(line)[0] if attempt else 0.0
+            inside = line.low < zero < line.high
             exponents = np.rint(exponents).clip(1, 9) if inside else exponents.clip(-3, 3)
             for array in (child.table, child.free, child.odd):
                 array[chosen[:, None], family] = 0
-            side = 1.0 if zero <= np.median(values) else -1.0
+            side = 1.0 if zero <= line.median else -1.0
             terms = [parent.linear_in(axis, side).as_anchor(), Term.constant(wiring, -side * zero)]
             child, _ = with_factor(child, POWER, terms, chosen)
             column, moved = parent.count + int((wiring.kinds == UNUSED).argmax()), chosen + len(terms)

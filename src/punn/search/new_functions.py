@@ -1,7 +1,7 @@
 """The move that adds any function: what it may be of, how it starts, and where it goes."""
 
 from collections.abc import Iterator
-from math import exp, pi
+from math import copysign, exp, pi
 
 import numpy as np
 
@@ -82,36 +82,32 @@ def _arguments(parent: Parent) -> list[Argument]:
         else:
             choices.append([parent.random_term(1.0, loose=random.random() < 0.2)])
     arguments = [parent.argument(*terms) for terms in choices]
-    return [each for each in arguments if 0 < np.ptp(each.values) < np.inf]
+    return [each for each in arguments if 0 < each.span < np.inf]
 
 
-def beside(parent: Parent, values: Array) -> float:
+def beside(parent: Parent, argument: Argument) -> float:
     """A value outside the range, from just beside it to several spans away."""
-    distance = np.ptp(values) * exp(parent.random.uniform(-4, 1.5))
-    return float(values.min() - distance if parent.random.random() < 0.7 else values.max() + distance)
+    distance = argument.span * exp(parent.random.uniform(-4, 1.5))
+    return argument.low - distance if parent.random.random() < 0.7 else argument.high + distance
 
 
 def _started(parent: Parent, kind: int, argument: Argument) -> Factor:
     """The function so placed and scaled that it bends within the rows."""
-    random, wiring, values = parent.random, parent.wiring, argument.values
-    centre, width = parent.centre_and_width(values)
+    random, wiring, low, high = parent.random, parent.wiring, argument.low, argument.high
+    centre, width = parent.centre_and_width(argument)
     slope, root = random.choice((-1, 1)) * KINDS[kind].bends / width, 1.0
     if kind == EXP:  # away from the middle it may fall as fast as it likes, but not rise
-        steepest = 30 / max(1e-300, float((np.sign(slope) * values).max()))
-        return kind, argument.scaled(np.sign(slope) * min(abs(slope), steepest)), root
+        steepest = 30 / max(1e-300, high if slope > 0 else -low)
+        return kind, argument.scaled(copysign(min(abs(slope), steepest), slope)), root
     if kind in (POWER, LOG):
         root = random.choice(ROOTS) if kind == POWER else random.choice((1.0, 1.0, 1.0, 1.0, -1.0))
-        if kind == LOG and values.min() > 0 and random.random() < 0.5:
-            return (
-                kind,
-                argument.scaled(exp(random.gauss(0, 2)) if root > 0 else exp(random.random()) / values.min()),
-                root,
-            )
+        if kind == LOG and low > 0 and random.random() < 0.5:
+            return (kind, argument.scaled(exp(random.gauss(0, 2)) if root > 0 else exp(random.random()) / low), root)
         if root < 1 or kind == LOG or random.random() < 0.3:
-            centre = (
-                -centre * exp(random.gauss()) if values.min() >= 0 and random.random() < 0.5 else beside(parent, values)
-            )
-        slope = (1.0 if centre <= np.median(values) else -1.0) / float(np.median(np.abs(values - centre)) or 1.0)
+            centre = -centre * exp(random.gauss()) if low >= 0 and random.random() < 0.5 else beside(parent, argument)
+        slope = (1.0 if centre <= argument.median else -1.0) / (
+            argument.distance(centre, len(argument.values) // 2) or 1.0
+        )
         first, *others = argument.scaled(slope)
         if kind == POWER and first.free[:-1].any():
             return kind, [Term.constant(wiring, -slope * centre or 1.0, False), first, *others], root
@@ -121,13 +117,13 @@ def _started(parent: Parent, kind: int, argument: Argument) -> Factor:
             root,
         )
     if kind in (ASIN, TAN):
-        centre = (values.min() + values.max()) / 2 if random.random() < 0.5 else 0.0
-        slope = random.uniform(0.5, 0.98) / np.abs(values - centre).max()
+        centre = (low + high) / 2 if random.random() < 0.5 else 0.0
+        slope = random.uniform(0.5, 0.98) / max(high - centre, centre - low)
     elif kind == SIN:
-        slope, root = exp(random.uniform(0, 2.8)) / np.ptp(values), random.choice((1.0, 1.0, 1.0, 1.0, 2.0, -1.0))
+        slope, root = exp(random.uniform(0, 2.8)) / argument.span, random.choice((1.0, 1.0, 1.0, 1.0, 2.0, -1.0))
     elif kind == COSH:
         root = random.choice((1.0, -1.0, -2.0))
-    elif kind != HINGE and values.min() >= 0 and random.random() < 0.25:
+    elif kind != HINGE and low >= 0 and random.random() < 0.25:
         centre = 0.0
     return kind, [*argument.scaled(slope), Term.constant(wiring, -slope * centre)], root
 
@@ -137,12 +133,12 @@ def _placed(parent: Parent, factor: Factor, argument: Argument) -> tuple[Wiring,
     random, (kind, terms, root), draw = parent.random, factor, parent.random.random()
     wiring = parent.loose if random.random() < 0.3 else parent.tight
     candidates = (~anchors(wiring)).nonzero()[0]
-    term, inputs = int(random.choice(candidates)), np.any([each.values[:-1] for each in argument.terms], axis=0)
-    inputs[: parent.count] = parent.features.kin[inputs[: parent.count]].any(axis=0)
+    term = int(random.choice(candidates))
     users = parent.outputs if draw < 0.25 else np.array([term])
     if draw < 0.6:
         if random.random() < 0.6:
-            wiring = wiring.copy()
+            wiring, inputs = wiring.copy(), argument.factors.copy()
+            inputs[: parent.count] = inputs[: parent.count] @ parent.features.kin
             for array in (wiring.table, wiring.free, wiring.odd):
                 array[users[:, None], inputs.nonzero()[0]] = 0
     else:
@@ -163,7 +159,7 @@ def _placed(parent: Parent, factor: Factor, argument: Argument) -> tuple[Wiring,
 
 def _peak(parent: Parent, kind: int, argument: Argument) -> Wiring:
     """A function of the squared distance from a centre: exp(-d²), or a power of 1 + d²."""
-    wiring, (centre, width) = parent.wiring, parent.centre_and_width(argument.values)
+    wiring, (centre, width) = parent.wiring, parent.centre_and_width(argument)
     square = Term.constant(wiring, -1.0 if kind == EXP else 1.0)
     factor = (
         (kind, [square], 1.0)
@@ -171,7 +167,7 @@ def _peak(parent: Parent, kind: int, argument: Argument) -> Wiring:
         else (kind, [Term.constant(wiring, 1.0, False), square], parent.random.choice((-1.0, -1.0, -0.5, 0.5)))
     )
     child, terms = _placed(parent, factor, argument)
-    if argument.values.min() > 0 and parent.random.random() < 0.25:  # on a logarithmic axis
+    if argument.low > 0 and parent.random.random() < 0.25:  # on a logarithmic axis
         child.table[terms[-1], -1] /= np.log1p(width / centre) ** 2
         return with_factor(child, LOG, argument.scaled(1 / centre), terms[-1:], 2.0)[0]
     first, *others = argument.scaled(1 / width)
@@ -196,7 +192,7 @@ def _waves(parent: Parent, arguments: list[Argument]) -> Iterator[Wiring]:
     ]
     real = (probe.table[:, -1] != 0).nonzero()[0]
     for base, k, cycles in hints:
-        slope, owner = 2 * pi * cycles / np.ptp(values[k]), int(probe.owner[base])
+        slope, owner = 2 * pi * cycles / arguments[k].span, int(probe.owner[base])
         phase = np.angle(np.sum(-parent.slopes[base] * residual * np.exp(-1j * slope * values[k]))) + pi / 2
         terms, term = [*arguments[k].scaled(slope), Term.constant(probe, phase)], Term.of(probe, base)
         term.values[-1], term.free[-1] = 0.0 if owner == OUTPUT else 0.02, True

@@ -1,9 +1,8 @@
 """A fitted wiring as the moves see it: its values and slopes row by row, and new terms drawn to suit it."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from random import Random
-from typing import NamedTuple
 
 import numpy as np
 
@@ -24,11 +23,22 @@ _POWERS = (1, 1, 1, -1, -1, -1, 2, 2, -2, 0.5)  # of a random product's factors,
 _LARGEST_SHARE = 0.7  # of a sum's anchor that a new term may take away
 
 
-class Argument(NamedTuple):
+class Argument:
     """Terms for a new hidden sum, and what they add up to in each row."""
 
-    terms: list[Term]
-    values: Array
+    def __init__(self, terms: list[Term], values: Array) -> None:
+        self.terms, self.values, ordered = terms, values, np.sort(values)
+        self.low, self.median, self.high = ordered[[0, len(ordered) // 2, -1]].tolist()
+        self.span = self.high - self.low
+
+    @cached_property
+    def factors(self) -> Array:
+        """Which features and sums its terms have."""
+        return np.any([term.values[:-1] for term in self.terms], axis=0)
+
+    def distance(self, centre: float, rank: int) -> float:
+        """From `centre` to the row that is so many rows away from it."""
+        return float(np.partition(np.abs(self.values - centre), rank)[rank])
 
     def scaled(self, slope: float) -> list[Term]:
         return [term.times(slope) for term in self.terms]
@@ -118,15 +128,15 @@ class Parent:
 
     @cached_property
     def _pool(self) -> list[int]:
-        return list((self.open | (self.features.inputs & self.features.vanishes)).nonzero()[0])
+        return (self.open | (self.features.inputs & self.features.vanishes)).nonzero()[0].tolist()
 
     def values(self, term: Term) -> Array:
         used = term.values[:-1].nonzero()[0]
         sizes = term.values[-1] * np.exp(term.values[used] @ self._logs[used])
-        return sizes * self._signs[term.odd].prod(axis=0) if term.odd.any() else sizes
+        return reduce(np.multiply, [self._signs[f] for f in term.odd.nonzero()[0].tolist()], sizes)
 
     def argument(self, *terms: Term) -> Argument:
-        return Argument(list(terms), np.sum([self.values(term) for term in terms], axis=0))
+        return Argument(list(terms), reduce(np.add, map(self.values, terms)))
 
     def linear_in(self, feature: int, coefficient: float = 1.0) -> Term:
         term = Term.constant(self.wiring, coefficient)
@@ -158,7 +168,7 @@ class Parent:
     def tamed(self, term: Term, coefficient: float) -> Term:
         """With this coefficient, or less if that would let the term outweigh the 1 that it is taken from."""
         term.values[-1] = 1.0
-        if coefficient < 0 or term.odd.any():
+        if coefficient < 0 or np.count_nonzero(term.odd):
             limit = _LARGEST_SHARE / max(1e-100, np.abs(self.values(term)).max())
             coefficient = min(max(coefficient, -limit), limit)
         term.values[-1] = min(coefficient, 5.0)
@@ -167,11 +177,11 @@ class Parent:
     @cached_property
     def _interest(self) -> list[float]:
         squares = np.nan_to_num(self.residual**2 / np.mean(self.residual**2), posinf=0.0)
-        return list(np.cumsum(squares + 0.5))
+        return np.cumsum(squares + 0.5).tolist()
 
-    def centre_and_width(self, values: Array) -> tuple[float, float]:
+    def centre_and_width(self, argument: Argument) -> tuple[float, float]:
         """A value in a row that the fit misses, and its distance to another: from the next value to the furthest."""
-        random, rows = self.random, len(values)
-        centre = values[random.choices(range(rows), cum_weights=self._interest)[0]]
+        random, rows = self.random, len(argument.values)
+        centre = float(argument.values[random.choices(range(rows), cum_weights=self._interest)[0]])
         rank = min(rows - 1, int(rows ** random.uniform(0.3, 1.0)))
-        return float(centre), float(np.partition(np.abs(values - centre), rank)[rank]) or float(np.ptp(values))
+        return centre, argument.distance(centre, rank) or argument.span
