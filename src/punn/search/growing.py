@@ -40,6 +40,8 @@ _DEEPENINGS: tuple[Move, ...] = (
 
 _HINT_ROWS, _SCREEN_ROWS, SECOND_ROWS = 512, 128, 1024
 FINALISTS = 6
+_LARGER, _LOOKALIKE = 0.1, 4  # places that a proposal moves back for each better one: if larger, and if of its shape
+_SAME = 0.3  # in the criterion, within which two of one shape are one formula
 PROGRESS = 2.0  # in the criterion, for a formula to count as better
 
 
@@ -127,13 +129,13 @@ class Grower:
         """A few steps for all on a few rows, and more for the better ones."""
         first = _SCREEN_ROWS * (1 + max((int(wiring.free.sum()) for wiring in wirings), default=0) // 32)
         stages = (
-            (first, 8, 0.1, max(12, len(wirings) // 4)),
-            (first, 14, 1e-3, 14),
-            (SECOND_ROWS, 12, 1e-3, FINALISTS),
+            (first, 24, 1e-2, 0.1, max(12, len(wirings) // 4)),
+            (first, 24, 1e-3, 1e-3, 14),
+            (SECOND_ROWS, 12, 1e-3, 1e-3, FINALISTS),
         )
-        for rows, steps, mu, keep in stages if wirings else ():
+        for rows, steps, tolerance, mu, keep in stages if wirings else ():
             sample = self.judge.sample.head(rows)
-            fits = self.fitter.fit(sample, wirings, loss, steps, tolerance=1e-3, mu=mu)
+            fits = self.fitter.fit(sample, wirings, loss, steps, tolerance=tolerance, mu=mu)
             packed = fits.objective.packed
             lengths, _ = self.simplifier.criterion.lengths(packed, fits.weights, fits.losses / len(sample))
             shapes = [
@@ -157,10 +159,16 @@ class Grower:
 
 
 def _varied(lengths: Array, shapes: Sequence[tuple[int, ...]], keep: int) -> list[int]:
-    """The shortest without repeats, where each shape's later members move back."""
+    """The shortest without repeats. A shape starts with its size, and its later members move back.
+
+    A formula competes mainly with those that are no larger. Otherwise the moves that add most would always win, and
+    the small formulas that a law grows from would never be kept.
+    """
     ranked, seen, last = list[tuple[float, int]](), Counter[tuple[int, ...]](), dict[tuple[int, ...], float]()
+    sizes = Counter[int]()
     for k in np.argsort(lengths, kind="stable").tolist():
-        if last.get(shapes[k], -np.inf) + 0.3 < lengths[k] < np.inf:
-            ranked.append((len(ranked) * 0.5 + 2 * seen[shapes[k]], k))
-            last[shapes[k]], seen[shapes[k]] = lengths[k], seen[shapes[k]] + 1
+        if last.get(shape := shapes[k], -np.inf) + _SAME < lengths[k] < np.inf:
+            no_larger = sum(count for terms, count in sizes.items() if terms <= shape[0])
+            ranked.append((no_larger + _LARGER * (len(ranked) - no_larger) + _LOOKALIKE * seen[shape], k))
+            last[shape], seen[shape], sizes[shape[0]] = lengths[k], seen[shape] + 1, sizes[shape[0]] + 1
     return [k for _, k in sorted(ranked)[:keep]]

@@ -33,7 +33,7 @@ Sweep = Iterator[Step]
 MAX_TERMS = 14
 _LENDERS = 2  # the best formulas, whose functions' arguments any other may try
 _FEW_ROWS, _AMPLE_ROWS = 40, 300  # short of ample, a longer search would only find more that fits by chance
-_WORK, _WORK_WHEN_PRECISE, _PRECISE = 2.5, 3.8, 1e-3  # the last is a share of the target's variance
+_WORK, _WORK_WHEN_PRECISE, _PRECISE = 2.5, 4.4, 1e-3  # the last is a share of the target's variance
 _FIRST_SWEEPS = 2  # under way at once, and later one more for each unit of effort
 
 
