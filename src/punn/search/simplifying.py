@@ -22,6 +22,7 @@ from punn.search.editing import (
     tidied,
     with_exponents_rounded,
     with_factor,
+    with_terms,
     without_terms,
 )
 from punn.search.features import Features
@@ -209,6 +210,8 @@ class Simplifier:
 
 def _honest(wiring: Wiring) -> Wiring:
     """A move can copy a fitted exponent into a fixed place. It must be fitted, or in an anchor be made simple."""
+    if _is_line_through_zero(wiring):
+        return _with_free_exponents(wiring)
     twelfths = 12 * wiring.table[:, :-1]
     odd_ones = (np.abs(twelfths - np.rint(twelfths)) > 1e-9) & ~wiring.free[:, :-1]
     if not odd_ones.any():
@@ -234,7 +237,15 @@ def _without_phases(wiring: Wiring) -> Iterator[Wiring | None]:
 
 
 def _unless_a_line(before: Wiring, after: Wiring | None) -> Wiring | None:
-    """A line's exponents are 1 by choice. Once it loses its constant, the data must pin them down."""
-    if after and is_line(before) and not is_line(after):
-        after.free[:, :-1] = after.table[:, :-1] != 0
-    return after
+    return _with_free_exponents(after) if after and is_line(before) and not is_line(after) else after
+
+
+def _is_line_through_zero(wiring: Wiring) -> bool:
+    return constant_of(wiring, OUTPUT) is None and is_line(with_terms(wiring, OUTPUT, Term.constant(wiring)))
+
+
+def _with_free_exponents(wiring: Wiring) -> Wiring:
+    """A line's exponents are 1 by choice. Without its constant, the data must pin them down."""
+    result = wiring.copy()
+    result.free[:, :-1] = wiring.table[:, :-1] != 0
+    return result
