@@ -20,10 +20,11 @@ for line in requests:
     folder = Path(line.strip())
     table = np.load(folder / "table.npz")
     PySRRegressor(
-        # Of the set-ups tried on other laws, this small set with the default pressures found the most.
-        binary_operators=["+", "-", "*", "/"],
-        unary_operators=["square", "sqrt", "exp", "log", "sin", "cos"],
-        nested_constraints={"sin": WAVES, "cos": WAVES, "exp": {"exp": 0}, "log": {"log": 0}, "sqrt": {"sqrt": 0}},
+        # Without ^ and tanh it found fewer, and other pressures on size found no more.
+        binary_operators=["+", "-", "*", "/", "^"],
+        unary_operators=["square", "sqrt", "exp", "log", "sin", "cos", "tanh"],
+        constraints={"^": (-1, 3)},
+        nested_constraints={"sin": WAVES, "cos": WAVES, "exp": {"exp": 1}, "log": {"log": 0}, "tanh": {"tanh": 0}},
         maxsize=30,
         niterations=10**6,
         timeout_in_seconds=float(table["seconds"]),

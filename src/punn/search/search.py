@@ -77,16 +77,16 @@ class Search:
             for _ in range(2 if signs_matter and len(self.features.axes) > 1 else 1)
         ]
         self._interleave(lambda: plain.pop() if plain else None, len(plain))
-        if not self.solved and most_terms == MAX_TERMS:
-            polynomials = seeds.polynomials(self.features, self.sample.evidence)
-            self._admit(polynomials, self.choice.start(self.choice.errors[0]))
         numbers, idle, record = count(), 0, self.best.length
+        first = [self._from_polynomials()] * (most_terms == MAX_TERMS)
 
         def limit() -> float:
             return spent + self._budget(effort)
 
         def another() -> Sweep | None:
             nonlocal idle, record
+            if first:
+                return first.pop()
             if self.best.length < record - PROGRESS:
                 idle, record = 0, self.best.length
             if idle >= self._patience() * effort or self.fitter.work >= limit():
@@ -190,6 +190,10 @@ class Search:
                 sweep, task = under_way.popleft()
                 self._keep(crew.result(task))
                 ended += self.solved or not advance(sweep)
+
+    def _from_polynomials(self) -> Sweep:
+        polynomials = seeds.polynomials(self.features, self.sample.evidence)
+        yield Grower.admit, polynomials, self.choice.start(self.choice.errors[0])
 
     def _sweep(self, style: Style, most_terms: int, limit: Callable[[], float]) -> Sweep:
         ample = self.sample.evidence >= _AMPLE_ROWS / 3

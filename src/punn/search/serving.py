@@ -5,7 +5,7 @@ import os
 import pickle
 import sys
 
-from punn.kernels.loading import load_small_kernels
+from punn.kernels.loading import load_deep_kernel, load_small_kernels
 
 
 def serve() -> None:
@@ -13,6 +13,7 @@ def serve() -> None:
     os.dup2(2, 1)  # nothing that is printed may get among the replies
     gc.set_threshold(200_000)
     load_small_kernels()
+    load_deep_kernel()
     import punn.search.discovery  # noqa: F401
 
     reply = b""

@@ -52,7 +52,8 @@ def _trimmed_and_with_gaps(texts: pa.Array) -> pa.Array:
 def _as_floats(texts: pa.Array, decimal: str) -> Array:
     if decimal == ",":
         texts = pc.replace_substring(pc.replace_substring(texts, ".", "!"), ",", ".")
-    return np.require(pc.cast(texts, pa.float64()).to_numpy(zero_copy_only=False), requirements="W")
+    parts = pa.chunked_array(pc.cast(texts, pa.float64())).chunks
+    return np.concatenate([np.empty(0), *(part.to_numpy(zero_copy_only=False) for part in parts)])
 
 
 class Notation(NamedTuple):
@@ -74,6 +75,10 @@ class Cells:
     def _plain(self) -> Array | None:
         return _plain_numbers(self.cells, self.decimal)
 
+    def read_ahead(self) -> None:
+        """For threads, which a cached property would make wait for each other before Python 3.12."""
+        self._plain = _plain_numbers(self.cells, self.decimal)
+
     @cached_property
     def _coded(self) -> tuple[Array, list[Any]]:
         """Each cell's place among the different texts, or -1 if its line has ended. And those texts."""
@@ -89,7 +94,7 @@ class Cells:
         numbers = [number_in(text, self.decimal) for text in texts]
         return np.array([*(np.nan if number is None else number.value for number in numbers), np.nan])[codes]
 
-    @property
+    @cached_property
     def is_complete(self) -> bool:
         """Whether every cell is a plain number."""
         return self._plain is not None and not np.isnan(self._plain).any()

@@ -127,7 +127,7 @@ class Table:
 def _columns_of(cells: pd.DataFrame, numeric: list[int], notation: Notation) -> dict[int, Cells]:
     """The `numeric` ones are read at once, on every core."""
     columns = {k: Cells(column, notation) for k, column in cells.items()}
-    spread(lambda k: columns[k].values, numeric, thread_count(-1) if cells.size > _WORTH_THREADS else 1)
+    spread(lambda k: columns[k].read_ahead(), numeric, thread_count(-1) if cells.size > _WORTH_THREADS else 1)
     return columns
 
 
@@ -143,11 +143,12 @@ def _strays(cells: pd.DataFrame, columns: dict[int, Cells], layout: Layout, keep
     if not numeric or len(cells) < 3:
         return {}
     values = pd.DataFrame({k: columns[k].values for k in numeric}, cells.index, copy=False)
-    strays = wordy_rows(cells, values, layout.header)
+    all_numbers = any(columns[k].is_complete for k in numeric)
+    strays = {} if all_numbers else wordy_rows(cells, values, layout.header)
     if keep_totals:
         return strays
-    labels = cells.drop(columns=[k for k in numeric if not values[k].hasnans])
-    values = values.dropna(how="all") if values.isna().any(axis=None) else values
+    labels = cells.drop(columns=[k for k in numeric if columns[k].is_complete or not values[k].hasnans])
+    values = values if all_numbers else values.dropna(how="all")
     return strays | {
         "totals (--keep-totals keeps such rows)": totals(
             labels if len(labels) == len(values) else labels.loc[values.index], values
