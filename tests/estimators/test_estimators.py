@@ -20,7 +20,7 @@ RANDOM_SPLIT = "rows are held out at random, so a weight of 2 is not a repeated 
 
 @parametrize_with_checks(
     [
-        ProductUnitRegressor(effort=0.05, deep=False, holdout=0.15),
+        ProductUnitRegressor(effort=0.05, holdout=0.15),
         ProductUnitClassifier(effort=0.1, holdout=0.15),
         MLPRegressor(4, effort=0.1, holdout=0.15),
         MLPClassifier(4, effort=0.1, holdout=0.15),

@@ -1,7 +1,6 @@
 """Helper processes change nothing but the time."""
 
 import os
-import time
 from functools import partial
 
 import numpy as np
@@ -55,7 +54,6 @@ def test_the_caller_does_the_work_of_a_helper_that_is_killed(monkeypatch):
     crew = Crew(2)
     helper = crew.submit(os.getpid).outcome.result(120)()
     os.kill(helper, 9)
-    time.sleep(0.1)
     task = crew.submit(os.getpid)
     task.outcome.result(120)
     assert crew.result(task) == os.getpid()
