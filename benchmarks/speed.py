@@ -23,6 +23,7 @@ import sklearn.neural_network
 from threadpoolctl import threadpool_limits
 
 import punn
+from punn.data.tables.writing import save_csv
 from punn.export import LANGUAGES
 
 rng = np.random.default_rng()
@@ -208,17 +209,26 @@ def predictions():
     theirs = sklearn.neural_network.MLPRegressor(hidden_layer_sizes=(20,), activation="tanh", max_iter=2).fit(
         X, y.to_numpy()
     )
-    for layout, rows in (("by rows", big), ("by columns", np.asfortranarray(big))):
+    frame = pd.DataFrame({f"x{k}": column.copy() for k, column in enumerate(big.T)})
+    for layout, rows, columns in (
+        ("an array", big, big.T),
+        ("a DataFrame", frame, [x.to_numpy() for _, x in frame.items()]),
+    ):
 
-        def in_numpy(x=rows.T):
+        def in_numpy(x=columns):
             return 2 * x[0] ** 1.5 * x[1] + 30 * x[2] ** 0.7 / x[3] - x[4] ** 2 * x[0]
 
         show(
-            f"formula, a million rows stored {layout}",
-            seconds(partial(formula.predict, rows)),
-            "NumPy",
-            seconds(in_numpy),
+            f"formula, a million rows of {layout}", seconds(partial(formula.predict, rows)), "NumPy", seconds(in_numpy)
         )
+    product = punn.ProductUnitRegressor(n_jobs=1).fit(X, 3 * X[:, 0] * X[:, 1] / X[:, 2])
+    x = [each.to_numpy() for _, each in frame.items()]
+    show(
+        "3*x0*x1/x2, that DataFrame",
+        seconds(partial(product.predict, frame)),
+        "NumPy",
+        seconds(lambda: 3 * x[0] * x[1] / x[2]),
+    )
     show(
         "10-20-1, a million rows",
         seconds(partial(mlp.predict, big)),
@@ -286,15 +296,47 @@ def commands():
         del os.environ["NUMBA_CACHE_DIR"]
 
 
+PANDAS_SCRIPT = """import pandas as pd
+d = pd.read_csv("big.csv")
+d.assign(p=2 * d.x0**1.5 * d.x1 + 30 * d.x2**0.7 / d.x3 - d.x4**2 * d.x0).to_csv("theirs.csv", index=False)"""
+
+
 def scale():
-    for rows in (10**5, 10**6):
-        X, y = three_terms(rows)
-        X.join(y).to_csv("big.csv", index=False)
-        for arguments in (("fit", "big.csv", "--out", "m.json"), ("predict", "m.json", "big.csv")):
-            with cores(2):
-                started, memory = time.perf_counter(), peak_megabytes(*arguments)
-            show(f"punn {arguments[0]}, {rows:,} rows by 10, {memory:.0f} MB, two cores", time.perf_counter() - started)
-        print("   ", punn.load("m.json").formula_)
+    X, y = three_terms(10**6)
+    with cores(2):
+        for name, frame in (("3 decimals", X.join(y).round(3)), ("every digit", X.join(y))):
+            save_csv(frame, "big.csv")
+            reads = seconds(partial(punn.read_table, "big.csv")), seconds(partial(pd.read_csv, "big.csv"))
+            show(f"read a million rows by 11, {name}, two cores", reads[0], "pandas, unchecked", reads[1])
+        started = time.perf_counter()
+        command("-c", PANDAS_SCRIPT)
+        script = time.perf_counter() - started
+        for arguments, peer in [
+            (("fit", "big.csv", "--out", "m.json"), ()),
+            (("predict", "m.json", "big.csv", "--out", "ours.csv"), ("a pandas script", script)),
+        ]:
+            started, memory = time.perf_counter(), peak_megabytes(*arguments)
+            show(f"punn {arguments[0]} on those, {memory:.0f} MB, two cores", time.perf_counter() - started, *peer)
+    print("   ", punn.load("m.json").formula_)
+
+
+def searches():
+    with cores(2):
+        for rows, effort in ((1500, 1), (1500, 1), (1500, 1), (1500, 3), (40, 1)):
+            X, y = three_terms(rows, 7)
+            y += 9 * np.sin(X.x5 * X.x6 * X.x1 / 9) + rng.normal(size=rows)
+            punn.ProductUnitRegressor(n_jobs=2, effort=0.5).fit(X[:300], y[:300])
+            times, formulas = [], set()
+            for jobs in (2, 1):
+                started = time.perf_counter()
+                formulas.add(punn.ProductUnitRegressor(n_jobs=jobs, effort=effort).fit(X, y).formula_)
+                times.append(time.perf_counter() - started)
+            show(
+                f"search, {rows} rows, effort {effort}, {len(formulas)} formula, two cores",
+                times[0],
+                "one core",
+                times[1],
+            )
 
 
 def parallel():
@@ -304,9 +346,6 @@ def parallel():
             punn.SumNetwork(10, (20,)), X, y, "lm", epochs=15, n_jobs=jobs
         ),
         "MLPRegressor, 50,000 rows": lambda jobs: punn.MLPRegressor(n_jobs=jobs).fit(X, y),
-        "formula search, 50,000 rows": lambda jobs: punn.ProductUnitRegressor(n_jobs=jobs).fit(
-            X, y + 9 * np.sin(X.x5 * X.x6 * X.x7 / 9)
-        ),
         "a study of 4 trainers": lambda jobs: punn.compare("henon", runs=150, n_jobs=jobs),
     }
     with cores(2):
@@ -323,7 +362,7 @@ def parallel():
 
 SECTIONS = {
     each.__name__: each
-    for each in (trainers, swarms, least_squares, estimators, predictions, files, commands, scale, parallel)
+    for each in (trainers, swarms, least_squares, estimators, predictions, files, commands, scale, searches, parallel)
 }
 
 if __name__ == "__main__":
