@@ -39,6 +39,7 @@ def main() -> None:
 
 def _run() -> None:
     gc.set_threshold(200_000)  # collecting during imports and at exit would take a fifth of a small fit
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own holds on to an eighth more
     from punn.cli.app import app
     from punn.cli.console import notify
     from punn.errors import InputError

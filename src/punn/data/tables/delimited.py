@@ -122,6 +122,7 @@ class TextGrid(Grid):
             )
         except pa.ArrowInvalid:
             return None
+        pa.default_memory_pool().release_unused()  # the parser's buffers
         starts = [(table[0], mark) for mark in self._marks] + [(column, ' "') for column in table.columns if quoted]
         if any(pc.any(pc.starts_with(column, text)).as_py() for column, text in starts):
             return None
