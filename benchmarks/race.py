@@ -126,8 +126,10 @@ def draw(results, path):
     axes, total, last = figure.subplots(), len(results["punn"]), CHECKPOINTS[-1]
     for tool, name in NAMES.items():
         times = sorted(filter(None, results[tool].values()))
-        (line,) = axes.step([0.01, *times, last], [*range(len(times) + 1), len(times)], where="post", linewidth=2)
-        axes.annotate(f"  {name}: {len(times)}", (last, len(times)), va="center", color=line.get_color())
+        moments = [*times, last] if tool == "punn" else CHECKPOINTS  # a peer is seen only then
+        counts, marker = np.searchsorted(times, moments, "right"), "" if tool == "punn" else "o"
+        (line,) = axes.step(moments, counts, where="post", linewidth=2, marker=marker, markersize=4, clip_on=False)
+        axes.annotate(f"   {name}: {len(times)}", (last, len(times)), va="center", color=line.get_color())
     axes.set(xscale="log", xlim=(0.03, last), ylim=(0, total))
     axes.set(xlabel="seconds a law, on one core", ylabel=f"laws found, of {total}")
     axes.set_xticks([0.1, 1, 10, last], ["0.1", "1", "10", str(last)])

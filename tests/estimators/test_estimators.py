@@ -167,3 +167,25 @@ def test_an_mlps_goal_and_curve_are_in_the_units_of_several_targets():
     error = np.mean((model.predict(x) - Y) ** 2)
     assert model.stop_reason_ == "goal" and error <= 25 < model.loss_curve_[-2]
     assert model.loss_curve_[-1] == pytest.approx(error)
+
+
+def test_predictions_are_the_same_however_the_columns_lie_in_memory():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.integers(1, 9, (3000, 3)) * 1.0, columns=["a", "b", "c"])
+    model = ProductUnitRegressor(form="k * a^p / c").fit(X, expected := 2 * X.a**1.3 / X.c)
+    packed = np.zeros(len(X), [("flag", "u1"), ("values", "f8", 3)])  # off the bounds of 8 bytes
+    packed["values"] = X
+    tables = [
+        X[["c", "b", "a"]],
+        X.astype({"a": "int8", "c": "float32"}),
+        X.astype("Float64"),
+        pd.DataFrame(np.ascontiguousarray(X), columns=X.columns, copy=False),
+        np.ascontiguousarray(X.to_numpy()[::-1, ::-1])[::-1, ::-1],
+        X.to_numpy().repeat(2, axis=0)[::2],
+        X.to_numpy().astype(">f8"),
+        packed["values"],
+    ]
+    for table in tables:
+        np.testing.assert_allclose(model.predict(table), expected, rtol=1e-9)
+    with pytest.raises(InputError, match="Two columns are named 'a'"):
+        model.predict(X[["a", "a", "c"]])

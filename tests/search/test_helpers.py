@@ -43,6 +43,12 @@ def test_an_error_in_a_helper_is_raised_by_the_caller(crew):
         crew.result(task)
 
 
+def test_work_that_cannot_be_sent_is_done_by_the_caller(crew):
+    task = crew.submit(lambda: os.getpid())
+    task.outcome.result(120)
+    assert crew.result(task) == os.getpid()
+
+
 def test_the_caller_does_the_work_of_a_helper_that_cannot_start(monkeypatch, tmp_path):
     monkeypatch.setattr("sys.executable", str(tmp_path / "missing"))
     monkeypatch.setattr(helpers, "_helper", lambda *_: helpers._Helper())

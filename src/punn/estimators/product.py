@@ -103,7 +103,7 @@ class ProductUnitRegressor(Regressor, _Formulas):
         holdout: the share of rows that take no part in choosing the formula, and score it. "auto" is 0.15, or up
             to 200 rows cross-validation of the whole fit.
         time_limit: seconds, after which the best formula so far is kept.
-        n_jobs: threads. They do not change the result.
+        n_jobs: cores, of which all but one are used through helper processes. They do not change the result.
         random_state: the seed. None is the same as 0.
 
     Attributes:

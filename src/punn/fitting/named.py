@@ -25,6 +25,7 @@ from punn.training.watch import Watch
 _ROWS, _SAME = 500, 1e-6
 _AS_GOOD, _MOST_LISTED = 6.0, 3  # in χ²
 _ROWS_A_CONSTANT = 2.5  # with fewer, one of so many curves will fit by chance
+_MOST_CORES = 4  # more helpers would take longer to start than the curves do to fit
 _FAMILIES = {"exp": "exp", "log": "log", "sin": "wave", "cos": "wave", "max": "kink", "min": "kink", "abs": "kink"}
 
 
@@ -95,7 +96,7 @@ def as_good_as(formula: Draft, rows: Dataset, loss: Loss, watch: Watch, cores: i
     rows = rows.take(some_rows(len(rows), _ROWS))
     limit = _deviance(formula, rows, loss) + 2 * _constants(formula) + _AS_GOOD
     fits = [partial(_fitted, form, rows, loss, watch, limit) for form in _forms(formula, rows)]
-    good = list(filter(None, Crew(cores).map(fits)))
+    good = list(filter(None, Crew(min(cores, _MOST_CORES)).map(fits)))
     for each in good:
         each.landscape.watch = watch  # a helper had a copy
     return sorted(good, key=lambda each: _length(each.draft, rows, loss))[:_MOST_LISTED]

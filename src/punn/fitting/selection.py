@@ -109,7 +109,8 @@ class Selection:
     def out_of_fold(self, folds: list[Split]) -> Array:
         if self.contest:
             return self.unseen
-        with Crew(self.scope.threads) as crew:
+        is_ours = isinstance(self.settings.trainer, str)  # a user's code runs only in the user's process
+        with Crew(self.scope.threads if is_ours else 1) as crew:
             found = self._results(crew, [crew.submit(self._search(rows)) for rows, _ in folds])
         held = [self.data.take(rows) for _, rows in folds]
         parts = [each.predictions([self._picked_in(each)], rows)[0] for each, rows in zip(found, held, strict=True)]

@@ -31,8 +31,9 @@ class Task(Generic[Value]):
     """Work without side effects, so that it does not matter who does it, or how often."""
 
     def __init__(self, work: Callable[[], Value], shared: bool) -> None:
-        self.work, self.request = work, pickle.dumps(work) if shared else b""
-        self.outcome = Future[Callable[[], Value]]()
+        self.work, self.request, self.outcome = work, b"", Future[Callable[[], Value]]()
+        with suppress(pickle.PicklingError, AttributeError, TypeError):  # a helper will hand it back undone
+            self.request = pickle.dumps(work) if shared else b""
 
     def do_here(self) -> None:
         value = self.work()
