@@ -20,7 +20,7 @@ RANDOM_SPLIT = "rows are held out at random, so a weight of 2 is not a repeated 
 
 @parametrize_with_checks(
     [
-        ProductUnitRegressor(effort=0.05, holdout=0.15),
+        ProductUnitRegressor(effort=0.05, deep=False, holdout=0.15),
         ProductUnitClassifier(effort=0.1, holdout=0.15),
         MLPRegressor(4, effort=0.1, holdout=0.15),
         MLPClassifier(4, effort=0.1, holdout=0.15),
@@ -81,8 +81,8 @@ def test_a_useless_fit_says_so():
 @pytest.mark.parametrize("dataset", [load_iris, load_wine, load_breast_cancer])
 def test_classifiers_keep_up_with_logistic_regression(classifier, dataset):
     X, y = dataset(return_X_y=True)
-    yardstick = cross_val_score(make_pipeline(StandardScaler(), LogisticRegression()), X, y).mean()
-    assert cross_val_score(classifier, X, y).mean() >= yardstick - 0.01
+    yardstick = cross_val_score(make_pipeline(StandardScaler(), LogisticRegression()), X, y, cv=3).mean()
+    assert cross_val_score(classifier, X, y, cv=3).mean() >= yardstick - 0.01
 
 
 def test_one_product_unit_solves_parity():

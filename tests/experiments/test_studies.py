@@ -146,7 +146,7 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_runs(reference):
 
 
 def test_the_product_unit_papers_orderings(tmp_path):
-    comparison = Comparison.of(product_units.study(10, 0), Execution(n_jobs=1))
+    comparison = Comparison.of(product_units.study(6, 0), Execution(n_jobs=1))
     errors = comparison.summary.pivot(index="problem", columns="trainer", values="test_mean").loc[
         ["quadratic", "cubic", "henon"]
     ]

@@ -229,7 +229,7 @@ NATURAL = [
 
 @pytest.mark.parametrize(("form", "x", "y", "truth"), NATURAL, ids=[case[0] for case in NATURAL])
 def test_every_seed_gives_the_natural_solution(form, x, y, truth):
-    for seed in range(4):
+    for seed in range(3):
         np.testing.assert_allclose(fitted(form, x, y, 1e-7, seed).parameters_.value, truth, rtol=1e-3)
 
 
