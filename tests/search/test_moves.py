@@ -95,9 +95,10 @@ def test_the_written_formula_is_what_the_kernel_computes(seed, bench):
         for wiring, values in zip(wirings, outputs(table.sample, wirings, hidden=True), strict=True):
             written = predictions_of(translate(wiring, table.features, table.data.size, values[:, 1:]), table.data)
             close = np.isclose(written, values[:, 0] * table.data.size, rtol=1e-5, atol=1e-4)
-            # The kernel takes a sum of 0 as 1e-150, which a tiny power shows. The search drops such formulas.
-            tiny = (wiring.table[:, wiring.features : -1] != 0) & (abs(wiring.table[:, wiring.features : -1]) < 0.05)
-            close |= (values[:, 1:][:, tiny.any(axis=0)] == 0).any(axis=1)
+            # The kernel takes no sum as under 1e-150. The search drops a formula in which that shows.
+            sums, powers = abs(values[:, 1:]), abs(wiring.table[:, wiring.features : -1])
+            has_tiny_power = ((powers > 0) & (powers < 0.05)).any(axis=0)
+            close |= ((sums < 1e-150) & ((sums > 0) | has_tiny_power)).any(axis=1)
             close |= (values[:, 1:][:, wiring.kinds == EXP] > 15).any(axis=1)  # a sine of that is all rounding
             assert (~close).sum() <= 1  # a row can lie on a pole, where rounding rules
             checked += 1
