@@ -1,7 +1,7 @@
 """One step of a search: propose formulas, screen them, and simplify and judge the best. Any process can take it."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from random import Random
@@ -62,7 +62,7 @@ class Grower:
 
     judge: Judge
     fitter: BatchFitter
-    kinds: Collection[int]
+    kinds: set[int]
     seed: int
     length_to_beat: float
     is_precise: bool  # the best so far leaves very little unexplained
@@ -94,7 +94,9 @@ class Grower:
             )
             children += [child for move in moves for child in move(parent)]
         self.fitter.work += 2e-3 * len(parents) + 7e-5 * len(children)
-        children = [each for each in children if size(each) <= most_terms and {*each.kinds.tolist()} <= {*self.kinds}]
+        children = [
+            each for each in children if size(each) <= most_terms and self.kinds.issuperset(each.kinds.tolist())
+        ]
         if style.simple:
             children = [child for each in children if (child := with_simple_exponents(each))]
         finalists = self._finalists(children, loss)

@@ -22,7 +22,7 @@ from punn.data.tables.cells import (
     number_in,
     text_of,
 )
-from punn.data.tables.grid import TEXT
+from punn.data.tables.grid import numbers_or_text
 from punn.data.times import as_times
 from punn.errors import InputError
 from punn.kernels.blocks import Array
@@ -68,8 +68,7 @@ class Cells:
     def __init__(self, cells: pd.Series, notation: Notation) -> None:
         self.name, self.decimal, self._notation = str(cells.name), notation.decimal, notation
         self.unsettled: int | None = None
-        is_ready = cells.dtype == TEXT or cells.dtype.kind in "iuf"
-        self.cells = cells if is_ready else cells.astype("string").astype(TEXT)
+        self.cells = numbers_or_text(cells)
 
     @cached_property
     def _plain(self) -> Array | None:

@@ -13,6 +13,11 @@ TEXT = pd.ArrowDtype(pa.string())
 _BATCH_ROWS = 20_000  # held as Python strings at one time
 
 
+def numbers_or_text(cells: pd.Series) -> pd.Series:
+    """A column that does not hold numbers, as Arrow's text."""
+    return cells if cells.dtype == TEXT or cells.dtype.kind in "iuf" else cells.astype("string").astype(TEXT)
+
+
 class Grid(ABC):
     separator = ""  # of a text file; " " stands for any run of blanks
 

@@ -50,10 +50,6 @@ class Source:
         from bs4.dammit import UnicodeDammit
 
         found = UnicodeDammit(telling, user_encodings=["utf-8", "cp1252"])
-        return (
-            "latin-1"
-            if found.contains_replacement_characters
-            else None
-            if found.original_encoding == "utf-8"
-            else found.original_encoding
-        )
+        if found.contains_replacement_characters:
+            return "latin-1"
+        return None if found.original_encoding == "utf-8" else found.original_encoding

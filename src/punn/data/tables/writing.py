@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from punn.data.files import PathLike, write_atomically
 from punn.data.tables.cells import number_in
-from punn.data.tables.grid import TEXT
+from punn.data.tables.grid import numbers_or_text
 from punn.kernels.threads import thread_count
 
 _FORMULA = re.compile(r"\s*([=@]|[-+](?![\d.,]+([eE][-+]?\d+)?\s*%?$|-*$))")
@@ -37,7 +37,8 @@ def with_decimal_points(texts: pd.DataFrame) -> pd.DataFrame:
 def csv_pieces(frame: pd.DataFrame) -> Iterator[bytes]:
     """The header, and then the rows a batch at a time."""
     yield (",".join(_escaped(str(name)) for name in frame.columns) + "\n").encode()
-    columns, threads = [_as_arrow(cells) for _, cells in frame.items()], thread_count(-1)
+    columns = [pa.chunked_array(pa.array(numbers_or_text(cells), from_pandas=True)) for _, cells in frame.items()]
+    threads = thread_count(-1)
     rows = max(1, _BATCH_CELLS // max(1, len(columns)))
     batches = [[column[start : start + rows] for column in columns] for start in range(0, len(frame), rows)]
     with ThreadPoolExecutor(threads) as pool:
@@ -52,11 +53,6 @@ def save_csv(frame: pd.DataFrame, path: PathLike) -> None:
 def _escaped(text: str) -> str:
     text = as_text(text)
     return '"' + text.replace('"', '""') + '"' if re.search(_NEEDS_QUOTES, text) else text
-
-
-def _as_arrow(cells: pd.Series) -> pa.ChunkedArray:
-    is_ready = cells.dtype == TEXT or cells.dtype.kind in "iuf"
-    return pa.chunked_array(pa.array(cells if is_ready else cells.astype("string").astype(TEXT), from_pandas=True))
 
 
 def _lines(columns: list[pa.ChunkedArray]) -> bytes:
