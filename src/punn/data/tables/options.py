@@ -1,7 +1,8 @@
 """What a user can say about a file."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from typing import get_type_hints
 
 import msgspec
 
@@ -23,9 +24,10 @@ class ReadOptions:
     date_format: str | None = None  # as for strptime
 
     def __post_init__(self) -> None:
-        for name, value in asdict(self).items():
+        for name, kind in get_type_hints(ReadOptions).items():
+            value = getattr(self, name)
             try:
-                msgspec.convert(value, self.__annotations__[name])
+                msgspec.convert(value, kind)
             except msgspec.ValidationError:
                 raise InputError(f"The reading option {name} cannot be {value!r}.") from None
         if (self.header_row or 0) < 0:
