@@ -82,11 +82,18 @@ def test_many_weak_inputs_go_to_a_shrunken_rival():
     assert model.score(X[40:], y[40:]) > 0.5
 
 
-@pytest.mark.parametrize("name", ["replicates", "skewed-noise"])
-def test_noise_gives_its_mean(name, shared_data):
-    rows = pd.read_csv(shared_data.parent / "faults" / f"{name}.csv")
-    model = ProductUnitRegressor().fit(rows.iloc[:, :-1], rows.iloc[:, -1])
-    assert model.parameters_.value.tolist() == pytest.approx([rows.iloc[:, -1].mean()], rel=1e-6)
+def replicated_noise(rng):
+    return rng.uniform(1, 5, (12, 3)).repeat(5, axis=0), 10 + rng.normal(size=12).repeat(5) + rng.normal(0, 0.1, 60)
+
+
+def skewed_noise(rng):
+    return rng.uniform(1, 5, (60, 3)), np.exp(rng.normal(size=60))
+
+
+@pytest.mark.parametrize("noise", [replicated_noise, skewed_noise])
+def test_noise_gives_its_mean(noise):
+    X, y = noise(np.random.default_rng(0))
+    assert ProductUnitRegressor().fit(X, y).parameters_.value.tolist() == pytest.approx([y.mean()], rel=1e-6)
 
 
 def test_wild_cells_do_not_hide_a_law():

@@ -6,11 +6,12 @@ import pytest
 
 from punn.fitting.inference import predictions_of
 from punn.kernels.deep import OUTPUT
-from punn.kernels.functions import EXP, TANH
+from punn.kernels.functions import EXP, LOGISTIC, SIN, TANH
 from punn.networks.deep import Wiring
 from punn.search import function_moves, new_functions, seeds, term_moves
 from punn.search.batches import outputs
 from punn.search.editing import MAX_SUMS, Term, is_ordered, size, with_factor, with_terms
+from punn.search.judging import steady
 from punn.search.simplifying import Simplifier
 from punn.search.tidying import with_squares_completed
 from punn.search.translating import translate
@@ -86,7 +87,11 @@ def test_the_written_formula_is_what_the_kernel_computes(seed, bench):
     )
     X.loc[:5, "zero"], X["kind"] = 0.0, np.resize(["p", "q", "r"], 60)
     table, checked = bench(X, 70 * (np.tanh(X.signed) + X.far / 1e3 + rng.normal(0, 0.1, 60)), seed), 0
-    wirings = [table.constant, *seeds.lines(table.features, 60), *seeds.power_laws(table.features, table.sample)]
+    wirings = [
+        table.constant,
+        *seeds.lines(table.features, table.sample),
+        *seeds.power_laws(table.features, table.sample),
+    ]
     for _ in range(4):
         judged = table.judge(
             Simplifier(table.features, table.fitter, table.sample).measure(table.fitted(wirings, 3)), "absolute"
@@ -94,14 +99,22 @@ def test_the_written_formula_is_what_the_kernel_computes(seed, bench):
         wirings = [judged[k].wiring for k in rng.permutation(len(judged))[:40]]
         for wiring, values in zip(wirings, outputs(table.sample, wirings, hidden=True), strict=True):
             written = predictions_of(translate(wiring, table.features, table.data.size, values[:, 1:]), table.data)
-            close = np.isclose(written, values[:, 0] * table.data.size, rtol=1e-5, atol=1e-4)
-            # The kernel takes no sum as under 1e-150. The search drops a formula in which that shows.
-            sums, powers = abs(values[:, 1:]), abs(wiring.table[:, wiring.features : -1])
-            has_tiny_power = ((powers > 0) & (powers < 0.05)).any(axis=0)
-            close |= ((sums < 1e-150) & ((sums > 0) | has_tiny_power)).any(axis=1)
-            close |= (values[:, 1:][:, wiring.kinds == EXP] > 15).any(axis=1)  # a sine of that is all rounding
-            assert (~close).sum() <= 1  # a row can lie on a pole, where rounding rules
+            np.testing.assert_allclose(written, values[:, 0] * table.data.size, rtol=1e-5, atol=1e-4)
             checked += 1
         parent = table.parent(min(wirings[:4], key=size))
         wirings = [child for move in STEPS for child in move(parent)] if parent.spare_sums else wirings
     assert checked > 80
+
+
+def test_a_formula_whose_value_is_rounding_noise_is_not_steady(bench):
+    sample, one = bench({"a": a, "b": b}, a).sample, powers((0, 0))
+    nearly_nothing = [Term.constant(one, 0.7), Term.constant(one, -0.7 + 1e-15)]
+    cancelling = with_factor(one, SIN, nearly_nothing, np.array([0]), -1.0)[0]
+    assert steady([of_a(SIN, one, 9.0), cancelling, of_a(SIN, one, 1e13)], sample).tolist() == [True, False, False]
+
+
+def test_the_kernel_has_no_floor_under_a_function(bench):
+    table, one = bench({"a": a, "b": b}, a), powers((0, 0))
+    wiring = with_factor(one, LOGISTIC, [Term.of(powers((1, 0)), 0).times(-300)], np.array([0]), 0.01)[0]
+    argument = -300 * np.exp(table.sample.logs[:, 0])
+    np.testing.assert_allclose(outputs(table.sample, [wiring])[0], np.exp(0.01 * argument), rtol=1e-9)

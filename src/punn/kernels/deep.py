@@ -50,10 +50,11 @@ def _apply(kind: int, total: Array, node: Array) -> None:
         apply(kind, values, total)
         differentiate(kind, slopes, total, values)
     for r in range(total.size):
-        size = 1e-150 if abs(values[r]) < 1e-150 else abs(values[r])  # keeps g·(g'/g) right where g is 0
-        signs[r] = -1.0 if values[r] < 0.0 else 1.0
-        logs[r] = log(size)
-        slopes[r] *= signs[r] / size
+        value = values[r]
+        signs[r] = -1.0 if value < 0.0 else 1.0 if value > 0.0 else 0.0
+        logs[r] = LOG_OF_ZERO if value == 0.0 else log(abs(value))
+        relative_slope = slopes[r] / value
+        slopes[r] = relative_slope if abs(relative_slope) < np.inf else 0.0  # a row where g is 0 steers nothing
 
 
 @shared

@@ -197,7 +197,7 @@ def share_function(parent: Parent) -> Iterator[Wiring]:
     for node in (wiring.kinds != UNUSED).nonzero()[0] if len(parent.outputs) > 1 else ():
         column = parent.count + node
         users = factors(wiring)[:, column]
-        for term in parent.outputs:
+        for term in parent.outputs if users.any() else ():
             child, exponent = parent.loose.copy(), 0.0 if users[term] else wiring.table[users, column][0]
             child.table[term, column], child.free[term, column] = exponent, False
             child.odd[term, column] = takes_sign(wiring.kinds[node], exponent)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -22,6 +23,8 @@ from punn.training.losses import Error
 from punn.training.noise import EXACT, Noise, NoiseChoice
 
 _PROBES, _LARGEST_LOG, _HUGE = 256, 300.0, 1e12
+_JITTER = 1e-12  # of a coefficient: well clear of one rounding, which could undo it
+_UNMOVED = 1e-4  # of the target's size. A formula that the jitter moves by more has under 8 digits that mean anything
 
 
 def probe_points(X: Array, columns: Sequence[Column], rng: np.random.Generator) -> Array:
@@ -37,6 +40,25 @@ def _is_degenerate(wiring: Wiring) -> bool:
     """Whether a function is of nothing, or so far down its tail that a huge coefficient must make up for it."""
     sizes, inner = np.abs(wiring.table[:, -1]), wiring.owner != OUTPUT
     return bool(inner.any() and (not sizes[inner].all() or sizes[~inner].max() > _HUGE))
+
+
+def _jittered(wiring: Wiring) -> Wiring:
+    """With the last digits of each coefficient changed, and no two alike, so that what cancels no longer does."""
+    result = wiring.copy()
+    result.table[:, -1] *= 1 + _JITTER * np.cos(np.arange(len(wiring.owner)) ** 2)
+    return result
+
+
+def steady(wirings: Sequence[Wiring], sample: Sample) -> Array:
+    """Which have a value in every row that is more than rounding noise, as 1/sin(c - c) and sin(exp(40)) have not."""
+    values, moved = np.split(outputs(sample, [*wirings, *map(_jittered, wirings)], hidden=True), 2)
+    # What a change must be small beside: the target for the output, and itself for a sum that is divided by.
+    sizes = np.maximum(np.abs(values), [[[1.0, *np.where(_divisors(each), 0.0, np.inf)]] for each in wirings])
+    return (np.abs(moved - values) <= _UNMOVED * sizes).all(axis=(1, 2))
+
+
+def _divisors(wiring: Wiring) -> Array:
+    return (wiring.table[:, wiring.features : -1] < 0).any(axis=0) & (wiring.kinds != EXP)
 
 
 @dataclass(frozen=True)
@@ -56,6 +78,8 @@ class Judge:
         fitted = [each for each in fitted if not _is_degenerate(each.wiring)]
         if shape := self.shape:
             fitted = [replace(each, wiring=wiring) for each in fitted if (wiring := shape.obeying(each.wiring))]
+        if fitted:
+            fitted = list(compress(fitted, steady([each.wiring for each in fitted], sample)))
         if not fitted:
             return []
         wirings, results = [each.wiring for each in fitted], []

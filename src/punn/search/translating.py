@@ -11,12 +11,14 @@ from punn.formula.expression import ONE, Expr, add, call, input_names, leaf, mul
 from punn.formula.printing import Printer
 from punn.kernels.blocks import Array
 from punn.kernels.deep import OUTPUT, POWER
-from punn.kernels.functions import EXP, LOG
+from punn.kernels.functions import EXP, HINGE, LOG, LOGISTIC
 from punn.model.law import Draft, Parameter, named_in_order
 from punn.networks.deep import Wiring
 from punn.search.editing import anchors, constant_of, factors, is_line
 from punn.search.features import Features, in_safe_units
 from punn.search.kinds import KINDS
+
+_GRAZING = 1e-14  # of a hidden sum's size, within which it is zero but for rounding
 
 
 class _Factor(NamedTuple):
@@ -207,6 +209,9 @@ class _Writer:
         """A sum that is never positive is written the other way round."""
         kind, low, high = self.wiring.kinds[node], self.hidden[:, node].min(), self.hidden[:, node].max()
         turned = kind == POWER and high <= 0
+        can_cancel = kind == LOG or (kind not in (HINGE, LOGISTIC) and constant_of(self.wiring, node) is not None)
+        if can_cancel and 0 <= low < _GRAZING * high:
+            low = -_GRAZING * high  # written in other units, it may round to the other side of zero
         if node not in self.sums:
             self.sums[node] = self.sum(node, 0.0, -1.0 if turned else 1.0)
         if kind == EXP:
