@@ -56,3 +56,13 @@ def test_the_priors_weigh_as_much_as_the_noise_of_one_row(rows):
     assert loss == pytest.approx(r @ r + priors @ weights**2, rel=1e-9)
     np.testing.assert_allclose(model.slope[0], J @ r + priors * weights, atol=1e-6)
     np.testing.assert_allclose(model.curvature[0], J @ J.T + np.diag(priors), rtol=1e-6, atol=1e-6)
+
+
+def test_a_batch_too_large_for_memory_is_fitted_in_parts(monkeypatch):
+    sample, signed = noisy_sample(40), np.zeros(2, bool)
+    wirings = [sum_of_products(EXPONENTS[:k], np.ones((k, 2), bool), signed, np.zeros(k + 1)) for k in (2, 1, 2)]
+    whole = BatchFitter().fit(sample, wirings, SQUARED, 10)
+    monkeypatch.setattr("punn.search.batches._MOST_CURVATURES", 1)
+    parts = BatchFitter().fit(sample, wirings, SQUARED, 10)
+    np.testing.assert_allclose(parts.weights, whole.weights, rtol=1e-9)
+    np.testing.assert_allclose(parts.losses, whole.losses, rtol=1e-9)

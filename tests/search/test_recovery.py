@@ -375,3 +375,11 @@ def test_timestamps_are_not_repeats(span):
     start = 1.7e9 + rng.uniform(0, span, 80)
     X = pd.DataFrame({"start": start, "end": start + rng.uniform(0, 60, 80)})
     assert ProductUnitRegressor(effort=0.2).fit(X, X.end - X.start).score(X, X.end - X.start) > 0.999
+
+
+@pytest.mark.parametrize(("rows", "inputs"), [(60, 900), (300, 500)])
+@pytest.mark.parametrize("law", [3 * a**2 * b, 1 + 2 * a + 3 * b], ids=str)
+def test_a_table_with_more_inputs_than_rows(law, rows, inputs):
+    X, y = table(law, rows=rows, noise=0.003)
+    others = pd.DataFrame(np.random.default_rng(1).uniform(1, 5, (rows, inputs))).add_prefix("x")
+    assert products(ProductUnitRegressor().fit(others.join(X), y).to_sympy()) == products(law)

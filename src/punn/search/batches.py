@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 # Standard deviations of the priors: on an exponent, on a coefficient in a hidden sum, and on a term's
 # variation as a multiple of the target's. They weigh as much as one row, so they matter only where data are few.
 EXPONENT_PRIOR, INNER_PRIOR, TERM_PRIOR = 2.5, 30.0, 3.0
+_MOST_CURVATURES = 5_000_000  # numbers, 40 MB, past which a batch is fitted in parts
 
 
 @dataclass
@@ -51,6 +52,11 @@ class BatchFitter:
     ) -> "Fits":
         """Levenberg-Marquardt on each wiring's free weights, with the output coefficients solved for."""
         objective = WiringObjective(self, sample, PackedWirings.of(wirings), loss, priors)
+        if len(wirings) > 1 and len(wirings) * objective.size**2 > _MOST_CURVATURES:
+            halves = wirings[: len(wirings) // 2], wirings[len(wirings) // 2 :]
+            parts = [self.fit(sample, half, loss, steps, tolerance=tolerance, mu=mu, priors=priors) for half in halves]
+            fitted = PackedWirings.of([part.wiring(run) for part in parts for run in range(len(part.losses))])
+            return Fits(wirings, fitted.weights, np.concatenate([part.losses for part in parts]), objective)
         runs = Runs(objective, len(wirings))
         trainer = LevenbergMarquardt(
             mu,

@@ -37,7 +37,10 @@ def _is_far_worse(search: Search) -> bool:
     weighty = (target @ target) ** 2 / np.sum(target**4)  # the number of rows that least squares rests on
     if weighty < _MANY:
         return False
-    leaders = [opened(each.wiring, features, features.smooth) for each in search.archive.front().values()]
+    leaders = [
+        opened(each.wiring, features, features.smooth & (len(features) < 50))
+        for each in search.archive.front().values()
+    ]
     plain = search.simplified([*leaders[:4], *seeds.power_laws(features, search.sample)], SQUARED)
     own, *others = np.mean(
         (outputs(search.sample, [each.wiring for each in (search.best, *plain)]) - target) ** 2, axis=1

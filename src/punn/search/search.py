@@ -63,7 +63,7 @@ class Search:
         """The constant, the straight line and the single power law, under each loss that may suit."""
         starts = [
             seeds.constant(self.features),
-            *seeds.lines(self.features, self.sample.evidence),
+            *seeds.lines(self.features, self.sample),
             *seeds.power_laws(self.features, self.sample),
         ]
         for loss in self.choice.openings(self.sample.target):

@@ -1,7 +1,7 @@
 """The formulas that a search starts from."""
 
 from itertools import combinations_with_replacement
-from math import comb
+from math import ceil, comb
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from punn.search.features import Features
 from punn.search.sample import Sample
 
 _MOST_DEGREE, _MOST_MONOMIALS, _MOST_SLOPES = 9, 28, 100
+_SEED_ROWS = 2048
+_MOST_SELECTED, _ROWS_A_SLOPE = 20, 5  # where there are too many inputs for a slope each
+_REPEATED = 1e-12  # of a column's squared length: with less left, it only repeats those chosen
 _ABSENT = 0.25  # a smaller power of an input that reaches zero would only blank those rows
 
 
@@ -21,10 +24,34 @@ def constant(features: Features) -> Wiring:
     return _polynomial(features, np.empty(0, int), 0)
 
 
-def lines(features: Features, rows: float) -> list[Wiring]:
-    """The straight line in every input, if the rows allow."""
-    chosen = np.union1d(features.axes, features.indicator.nonzero()[0])
-    return [_polynomial(features, chosen, 1)] if len(chosen) < min(rows - 1, _MOST_SLOPES) else []
+def lines(features: Features, sample: Sample) -> list[Wiring]:
+    """The straight line in every input, or of too many in those that explain most."""
+    chosen = np.zeros(len(features), bool)
+    chosen[features.axes] = chosen[features.indicator] = True
+    sample = sample.head(_SEED_ROWS)
+    values = np.exp(sample.logs) * np.where(features.signed, sample.signs, 1.0)
+    chosen = _affordable(chosen, values, sample.target, sample.evidence)
+    return [_polynomial(features, chosen.nonzero()[0], 1)]
+
+
+def _affordable(wanted: Array, values: Array, target: Array, rows: float) -> Array:
+    """The `wanted` columns, if the rows allow a slope for each. Otherwise a few of them, by forward selection."""
+    if wanted.sum() < min(rows - 1, _MOST_SLOPES) or not rows:
+        return wanted
+    left, residuals = np.where(wanted, values, 0.0), target - target.mean()
+    left -= left.mean(axis=0)
+    chosen, own_lengths = np.zeros(len(wanted), bool), np.sum(left**2, axis=0)
+    for _ in range(min(ceil(rows / _ROWS_A_SLOPE), _MOST_SELECTED)):
+        lengths = np.sum(left**2, axis=0)
+        fresh = lengths > _REPEATED * own_lengths
+        if not fresh.any():
+            break
+        best = np.argmax(np.divide((residuals @ left) ** 2, lengths, out=np.full(len(wanted), -1.0), where=fresh))
+        direction = left[:, best] / np.sqrt(lengths[best])
+        residuals = residuals - direction * (direction @ residuals)
+        left -= np.outer(direction, direction @ left)
+        chosen[best] = True
+    return chosen
 
 
 def polynomials(features: Features, rows: float) -> list[Wiring]:
@@ -44,11 +71,14 @@ def _polynomial(features: Features, chosen: Array, degree: int) -> Wiring:
 
 def power_laws(features: Features, sample: Sample) -> list[Wiring]:
     """Single terms: one with every exponent at zero, and others from straight-line fits to the logarithms."""
-    empty, count, sample = Wiring.empty(len(features), MAX_SUMS), len(features), sample.head(2048)
+    empty, count, sample = Wiring.empty(len(features), MAX_SUMS), len(features), sample.head(_SEED_ROWS)
     terms, raw = [Term.constant(empty)], ~features.moved
-    terms[0].free[:count] = features.smooth
-    for chosen in (features.smooth, raw) if features.vanishes[raw].any() else (raw,):
-        rows = (sample.logs[:, chosen] > LOG_OF_ZERO / 2).all(axis=1) & (sample.target != 0)
+    logs = np.where(sample.logs > LOG_OF_ZERO / 2, sample.logs, 0.0)
+    terms[0].free[:count] = _affordable(features.smooth, logs, sample.target, len(sample))
+    for wanted in (features.smooth, raw) if features.vanishes[raw].any() else (raw,):
+        nonzero = sample.target != 0
+        chosen = _affordable(wanted, logs[nonzero], np.log(np.abs(sample.target[nonzero])), nonzero.sum())
+        rows = (sample.logs[:, chosen] > LOG_OF_ZERO / 2).all(axis=1) & nonzero
         design = np.column_stack([sample.logs[rows][:, chosen], np.ones(rows.sum())])
         size = np.abs(sample.target[rows])
         for weights in (np.ones(len(size)), np.minimum(size, 1.0)) if rows.sum() > chosen.sum() else ():
