@@ -136,5 +136,8 @@ def _doubts(law: Law, data: Dataset) -> list[str]:
         rows = f"{data.rows.noun}{'s' * (len(law.distrusted) > 1)} {listed(law.distrusted, 12)}"
         doubts.append(f"Distrusted as outliers, and given little weight: {rows}.")
     if loose := [parameter.name for parameter in law.parameters if parameter.std_error is None]:
-        doubts.append(f"The data do not determine {listed(loose)} separately, so they have no intervals.")
+        doubts.append(
+            f"The data do not determine {listed(loose)} separately, so their values are one choice of many, with no intervals. "
+            "In a form, write the number of any that you know."
+        )
     return doubts

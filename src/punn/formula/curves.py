@@ -8,11 +8,15 @@ from typing import NamedTuple
 from punn.errors import InputError, listed, unknown
 from punn.formula.expression import Expr, input_names, leaf, leaves, substitute
 
+_EFFECTIVE_DOSES = "EC10 = EC50/9^(1/abs(n)); EC90 = EC50*9^(1/abs(n))"  # the effect may be a fall
+
 
 class Curve(NamedTuple):
     title: str
     formula: str  # of x
     quantities: str = ""  # that people quote, as in "a = 1/k; b = 2*k"
+    positive: str = ""  # the parameters without which it is another curve than its name says
+    x_is: str = ""  # what x must be, if it cannot be any number: an amount, a dose, a time or kelvin
 
 
 CURVES = {
@@ -20,28 +24,28 @@ CURVES = {
     "quadratic": Curve("Parabola", "a + b*x + c*x^2", "vertex = -b/(2*c); extreme = a - b^2/(4*c)"),
     "cubic": Curve("Cubic", "a + b*x + c*x^2 + d*x^3", "inflection = -c/(3*d)"),
     "broken-line": Curve("Broken line", "level + slope1*min(x - knot, 0) + slope2*max(x - knot, 0)"),
-    "power": Curve("Power law", "a*x^b"),
-    "power-offset": Curve("Power law with an offset", "c + a*x^b"),
-    "logarithm": Curve("Logarithm", "a + b*log(x)", "per_decade = b*log(10)"),
-    "decay": Curve("Exponential decay", "A*exp(-k*x)", "half_life = log(2)/k; tau = 1/k"),
-    "decay-offset": Curve("Decay to a plateau", "plateau + A*exp(-k*x)", "half_life = log(2)/k; tau = 1/k"),
-    "two-decays": Curve("Two decays", "A1*exp(-k1*x) + A2*exp(-k2*x)", "half_life1 = log(2)/k1; half_life2 = log(2)/k2"),
-    "stretched-decay": Curve("Stretched decay", "A*exp(-(x/tau)^beta)", "half_life = tau*log(2)^(1/beta)"),
-    "arrhenius": Curve("Arrhenius", "A*exp(-Ta/x)", "Ea_kJ_per_mol = 0.008314462618*Ta"),
-    "growth": Curve("Exponential growth", "A*exp(k*x)", "doubling_time = log(2)/k"),
+    "power": Curve("Power law", "a*x^b", x_is="an amount"),
+    "power-offset": Curve("Power law with an offset", "c + a*x^b", x_is="an amount"),
+    "logarithm": Curve("Logarithm", "a + b*log(x)", "per_decade = b*log(10)", x_is="an amount"),
+    "decay": Curve("Exponential decay", "A*exp(-k*x)", "half_life = log(2)/k; tau = 1/k", "k"),
+    "decay-offset": Curve("Decay to a plateau", "plateau + A*exp(-k*x)", "half_life = log(2)/k; tau = 1/k", "k"),
+    "two-decays": Curve("Two decays", "A1*exp(-k1*x) + A2*exp(-k2*x)", "half_life1 = log(2)/k1; half_life2 = log(2)/k2", "k1 k2"),
+    "stretched-decay": Curve("Stretched decay", "A*exp(-(x/tau)^beta)", "half_life = tau*log(2)^(1/beta)", "tau beta", "a time"),
+    "arrhenius": Curve("Arrhenius", "A*exp(-Ta/x)", "Ea_kJ_per_mol = 0.008314462618*Ta", x_is="kelvin"),
+    "growth": Curve("Exponential growth", "A*exp(k*x)", "doubling_time = log(2)/k", "k"),
     "logistic": Curve("Logistic", "K/(1 + exp(-r*(x - midpoint)))", "steepest_slope = K*r/4"),
-    "gompertz": Curve("Gompertz", "K*exp(-exp(-r*(x - inflection)))", "steepest_slope = K*r/exp(1); lag = inflection - 1/r"),
-    "saturation": Curve("Exponential saturation", "A*(1 - exp(-k*x))", "half_time = log(2)/k; initial_slope = A*k"),
-    "michaelis-menten": Curve("Michaelis-Menten", "V*x/(K + x)", "initial_slope = V/K"),
-    "substrate-inhibition": Curve("Substrate inhibition", "V*x/(K + x + x^2/Ki)", "optimum = sqrt(K*Ki)"),
-    "hill": Curve("Hill", "top/(1 + (EC50/x)^n)", "EC10 = EC50/9^(1/n); EC90 = EC50*9^(1/n)"),
-    "dose-response": Curve("Four-parameter logistic", "y0 + (yinf - y0)/(1 + (EC50/x)^n)", "EC10 = EC50/9^(1/n); EC90 = EC50*9^(1/n)"),
-    "sigmoid": Curve("Boltzmann sigmoid", "left + (right - left)/(1 + exp((midpoint - x)/width))", "rise_10_90 = 2*log(9)*width"),
-    "absorption": Curve("Absorption and elimination", "A*ka/(ka - ke)*(exp(-ke*x) - exp(-ka*x))", "t_max = log(ka/ke)/(ka - ke); half_life = log(2)/ke; area = A/ke"),
-    "gaussian": Curve("Gaussian peak", "base + height*exp(-(x - centre)^2/(2*sigma^2))", "FWHM = sqrt(8*log(2))*sigma; area = sqrt(2*pi)*height*sigma"),
-    "lorentzian": Curve("Lorentzian peak", "base + height/(1 + ((x - centre)/gamma)^2)", "FWHM = 2*gamma; area = pi*height*gamma"),
-    "sine": Curve("Sine wave", "mean + A*sin(2*pi*x/period + phase)", "frequency = 1/period"),
-    "damped-sine": Curve("Damped sine wave", "mean + A*exp(-k*x)*sin(2*pi*x/period + phase)", "frequency = 1/period; Q = pi/(k*period)"),
+    "gompertz": Curve("Gompertz", "K*exp(-exp(-r*(x - inflection)))", "steepest_slope = K*r/exp(1); lag = inflection - 1/r", "r"),
+    "saturation": Curve("Exponential saturation", "A*(1 - exp(-k*x))", "half_time = log(2)/k; initial_slope = A*k", "k", "a time"),
+    "michaelis-menten": Curve("Michaelis-Menten", "V*x/(K + x)", "initial_slope = V/K", "K", "a dose"),
+    "substrate-inhibition": Curve("Substrate inhibition", "V*x/(K + x + x^2/Ki)", "optimum = sqrt(K*Ki)", "K Ki", "a dose"),
+    "hill": Curve("Hill", "top/(1 + (EC50/x)^n)", _EFFECTIVE_DOSES, "EC50", "a dose"),
+    "dose-response": Curve("Four-parameter logistic", "y0 + (yinf - y0)/(1 + (EC50/x)^n)", _EFFECTIVE_DOSES, "EC50", "a dose"),
+    "sigmoid": Curve("Boltzmann sigmoid", "left + (right - left)/(1 + exp((midpoint - x)/width))", "rise_10_90 = 2*log(9)*width", "width"),
+    "absorption": Curve("Absorption and elimination", "A*ka/(ka - ke)*(exp(-ke*x) - exp(-ka*x))", "t_max = log(ka/ke)/(ka - ke); half_life = log(2)/ke; area = A/ke", "ka ke", "a time"),
+    "gaussian": Curve("Gaussian peak", "base + height*exp(-(x - centre)^2/(2*sigma^2))", "FWHM = sqrt(8*log(2))*sigma; area = sqrt(2*pi)*height*sigma", "sigma"),
+    "lorentzian": Curve("Lorentzian peak", "base + height/(1 + ((x - centre)/gamma)^2)", "FWHM = 2*gamma; area = pi*height*gamma", "gamma"),
+    "sine": Curve("Sine wave", "mean + A*sin(2*pi*x/period + phase)", "frequency = 1/period", "period"),
+    "damped-sine": Curve("Damped sine wave", "mean + A*exp(-k*x)*sin(2*pi*x/period + phase)", "frequency = 1/period; Q = pi/(k*period)", "k period"),
 }  # fmt: skip
 
 
@@ -51,6 +55,7 @@ class Form:
     name: str = ""  # if it is one of the named curves
     quantities: dict[str, Expr] = field(default_factory=dict)
     pooled: Expr | None = None  # if some parameters differ by group, the same without that
+    positive: tuple[str, ...] = ()
 
 
 def curve_name(text: object) -> str | None:
@@ -89,9 +94,9 @@ def form_of(
         leaf("parameter", each): leaf("parameter", f"{each}_") for each in parameters if each in (*numeric, *targets)
     }
     quantities = dict(parse_quantity(each, parameters) for each in CURVES[name].quantities.split(";") if each)
-    return Form(
-        substitute(expression, changes), name, {key: substitute(each, changes) for key, each in quantities.items()}
-    )
+    quantities = {key: substitute(each, changes) for key, each in quantities.items()}
+    positive = tuple(substitute(leaf("parameter", each), changes).value for each in CURVES[name].positive.split())
+    return Form(substitute(expression, changes), name, quantities, positive=positive)
 
 
 def columns_in(texts: Sequence[str], inputs: list[str], targets: list[str]) -> list[str]:

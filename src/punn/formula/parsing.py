@@ -6,7 +6,21 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 
 from punn.errors import InputError, unknown
-from punn.formula.expression import Expr, add, call, input_names, leaf, leaves, mul, negative, number, power, reciprocal
+from punn.formula.expression import (
+    Expr,
+    add,
+    call,
+    input_names,
+    leaf,
+    leaves,
+    mul,
+    negative,
+    number,
+    power,
+    reciprocal,
+    rewritten,
+    walk,
+)
 from punn.formula.functions import FUNCTIONS
 
 MAX_LENGTH, MAX_DEPTH, MAX_PARAMETERS = 2000, 30, 50
@@ -19,6 +33,7 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _SPELLINGS = {"**": "^", "−": "-", "·": "*", "×": "*"}
+_EULER = (leaf("parameter", "e"), leaf("parameter", "E"))
 _FUNCTION_NAMES = {name: name for name in (*FUNCTIONS, "sqrt")} | {"ln": "log"}
 _FUNCTION_NAMES |= {f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan")}
 
@@ -29,7 +44,7 @@ def parse_form(text: str, inputs: Sequence[str], targets: Sequence[str] = ()) ->
         raise InputError(f"A form is text such as 'a*x^b', not {text!r}.")
     if len(text) > MAX_LENGTH:
         raise InputError(f"The form has {len(text):,} characters, and the limit is {MAX_LENGTH:,}.")
-    expression = _Parser(text, inputs).whole()
+    expression = _with_exponentials(_Parser(text, inputs).whole())
     parameters, used = leaves("parameter", expression), input_names(expression)
     unused = {name.lower(): name for name in inputs if name not in used}
     for name in (name for name in parameters if "[" not in name):
@@ -52,6 +67,23 @@ def parse_form(text: str, inputs: Sequence[str], targets: Sequence[str] = ()) ->
     ):
         raise InputError("The form holds a number too large to represent.")
     return expression
+
+
+def _with_exponentials(expression: Expr) -> Expr:
+    """e^(-k*t) is exp(-k*t). Where e is raised to no input, as in (x/e)^b or e^b, it is a parameter."""
+
+    def exponential(node: Expr) -> Expr:
+        is_growth = node.op == "pow" and node.args[0] in _EULER and input_names(node.args[1])
+        return call("exp", node.args[1]) if is_growth else node
+
+    result = rewritten(expression, exponential)
+    for e in _EULER:
+        if 0 < list(walk(result)).count(e) < list(walk(expression)).count(e):
+            raise InputError(
+                f"The form has {e.value!r} both as the base of an exponential and as a parameter. "
+                "Write the exponential as exp(...), or give the parameter another name."
+            )
+    return result
 
 
 def parse_quantity(text: str, parameters: Sequence[str]) -> tuple[str, Expr]:
@@ -157,10 +189,6 @@ class _Parser:
                 raise unknown("input column", text, self.inputs)
         elif self.take("("):
             return self.function(text)
-        return (
-            leaf("input", text)
-            if text in self.inputs
-            else leaf("constant", text)
-            if text == "pi"
-            else leaf("parameter", text)
-        )
+        if text in self.inputs:
+            return leaf("input", text)
+        return leaf("constant", "pi") if text in ("pi", "π") else leaf("parameter", text)

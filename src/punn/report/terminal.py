@@ -15,7 +15,7 @@ def summary(model: Model) -> str:
     headline = [f"{name} = {text(law.short)}" for name, law in zip(model.output_names, model.laws, strict=False)]
     blocks = ["\n".join(headline or model.notes[:1]) + ("" if model.finished else "\n(unfinished)")]
     lines = [
-        f"{target + ': ' if len(model.targets) > 1 else ''}{rows}: {', '.join(map(' '.join, measures))}"
+        f"{target + ': ' if len(model.targets) > 1 else ''}{rows}: {', '.join(map(' '.join, measures)) or 'no score'}"
         for target, scores in model.scores.items()
         for rows, measures in facts.score_lines(scores)
     ]

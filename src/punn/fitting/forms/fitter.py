@@ -10,6 +10,8 @@ import numpy as np
 from punn.data.columns import names_of
 from punn.data.dataset import Dataset
 from punn.errors import InputError, listed, unknown
+from punn.fitting.forms.domain import require_no_fence, require_values
+from punn.fitting.forms.meaning import natural_bounds, require_meaning
 from punn.fitting.forms.natural import Symmetries
 from punn.fitting.forms.objective import Bounds, FormObjective
 from punn.fitting.forms.optimum import Landscape, Optimum
@@ -17,7 +19,7 @@ from punn.fitting.forms.profiles import with_profiles
 from punn.fitting.inference import infer, least_squares, predictions_of, residuals_of
 from punn.fitting.learner import Outcome
 from punn.fitting.settings import Settings
-from punn.formula.curves import form_of
+from punn.formula.curves import CURVES, form_of
 from punn.formula.expression import input_names, leaves
 from punn.formula.grouping import stem
 from punn.kernels.blocks import Array
@@ -29,6 +31,8 @@ from punn.training.watch import Watch
 
 _DOUBT = 15.0  # whoever names a form expects least squares, so another loss needs strong evidence
 _POLISHES = 40
+_AS_GOOD = 4.0  # in χ²: within a 95% interval
+_CONSTANTS = {"e": "exp(1)", "Pi": "pi", "PI": "pi"}
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ class FormFitter:
             text, names_of(rows.columns), rows.targets, {c.name: c.levels for c in rows.columns if c.levels}
         )
         self.names = names = leaves("parameter", self.form.expression)
+        require_meaning(self.form, rows)
         if len(rows) < len(names):
             raise InputError(f"The form has {len(names)} parameters, but there are only {len(rows)} rows.")
         bounds = _checked_bounds(_own(settings.bounds, names), names)
@@ -64,14 +69,39 @@ class FormFitter:
         return self._draft(self._best(SQUARED, self.guess).values)
 
     def fit(self) -> Outcome:
+        """A named curve keeps to its natural ranges, unless the data clearly call for values outside them."""
+        outcome, free = self._fit(), self.landscape
+        unnatural = [name for name in self.form.positive if outcome.law.values[name] < 0]
+        if not unnatural:
+            return outcome
+        bounds = natural_bounds(self.form, free.bounds)
+        if (bounds[0] < bounds[1]).all() and all(self.guess.get(name, 1) > 0 for name in unnatural):
+            self.landscape = Landscape(free.form, bounds, self.rows, free.rng, self.watch)
+            natural = self._fit()
+            is_inside = all(natural.law.values[name] > 0 for name in self.form.positive)
+            if is_inside and self._deviance(natural.law) < self._deviance(outcome.law) + _AS_GOOD:
+                return natural
+        self.landscape = free
+        warning = (
+            f"These data do not have the shape of {self.form.name!r}: it fits only with a negative {listed(unnatural)}. "
+            f"So there is no {listed(list(self.form.quantities))}."
+        )
+        return outcome._replace(law=replace(outcome.law, derived=()), warnings=[*outcome.warnings, warning])
+
+    def _deviance(self, law: Law) -> float:
+        return self._judged(np.array([*law.values.values()]), law.loss.error).deviance
+
+    def _fit(self) -> Outcome:
         plain = {error: self._best(self.noise.start(error), self.guess) for error in self.noise.errors}
         fits = [self._under_its_noise(each) for each in plain.values()]
         best = min(fits, key=lambda each: self._judged(each.values, each.loss.error).deviance)
-        self._require_values(best.values)
+        require_values(self._draft(best.values), self.rows)
         symmetries = Symmetries(self.landscape, best.loss, self.guess)
         values = self._polished(symmetries.natural(best.values), self.rows, best.loss)
         law = replace(infer(self._draft(values), self.rows, best.loss), as_written=True, curve=self.form.name)
+        _require_no_constant_fitted(law)
         with self.watch.stoppable():
+            require_no_fence(law, self.landscape)
             law = with_profiles(law, self.landscape)
         if self.noise.tails == "auto" and best.loss != SQUARED:
             law = self._beside_least_squares(law, plain["absolute"].values)
@@ -174,16 +204,6 @@ class FormFitter:
             law, parameters=tuple(replace(a, least_squares=b.value, least_squares_error=b.std_error) for a, b in pairs)
         )
 
-    def _require_values(self, values: Array) -> None:
-        """A parameter of exactly zero would hide a part that has no value."""
-        rows, used = self.rows, input_names(self.form.expression)
-        if not np.isfinite(
-            predictions := predictions_of(self._draft(np.where(np.isfinite(values), values + 1e-300, 1.0)), rows)
-        ).all():
-            row = zip(rows.columns, rows.X[np.isfinite(predictions).argmin()], strict=True)
-            where = ", ".join(f"{column.name} = {x:g}" for column, x in row if column.name in used)
-            raise InputError(f"The form has no value at {where}, whatever parameters were tried.")
-
     def _listing(self, values: Array) -> str:
         return listed([f"{name} = {value:.5g}" for name, value in zip(self.names, values, strict=True)], 50)
 
@@ -196,9 +216,22 @@ class FormFitter:
         for name, value, *ends in zip(self.names, values, *self.landscape.bounds, strict=True):
             if value in ends:
                 yield f"{name} is at its bound, so its interval is only a guide."
+        if self.form.name and CURVES[self.form.name].x_is == "kelvin":
+            yield f"{input_names(self.form.expression)[0]!r} is taken to be in kelvin."
         unused = {c.name.lower(): c.name for c in self.rows.columns if c.name not in input_names(self.form.expression)}
         for name in (name for name in self.names if name.lower() in unused and not self.form.name):
             yield f"{name!r} was fitted as a parameter. The column is {unused[name.lower()]!r}."
+
+
+def _require_no_constant_fitted(law: Law) -> None:
+    """A constant of mathematics that was taken for a parameter would trade its value with a true one."""
+    loose = [each.name for each in law.parameters if each.std_error is None]
+    for name in loose if len(loose) < len(law.parameters) or law.dof > 1 else ():
+        if spelling := _CONSTANTS.get(name):
+            raise InputError(
+                f"The data cannot tell {listed(loose)} apart. If {name!r} is the constant of mathematics, write "
+                f"{spelling}. If it is a parameter, give it another name."
+            )
 
 
 def _own(given: Mapping[str, Any] | None, names: Sequence[str]) -> dict[str, Any]:

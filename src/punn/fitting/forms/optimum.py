@@ -18,7 +18,7 @@ from punn.training.watch import Watch
 _CHAINS, _AGREEING = 4, 3  # that search on their own, and that must reach the same optimum
 _DRAWS, _DESCENTS = 300, 10  # of each chain in a round
 _ROUNDS, _PATIENCE = 16, 3  # at most; and without progress, after which a chain that is behind starts afresh
-_DRAW_ROWS, _DESCENT_ROWS, _SPECTRUM_ROWS = 256, 1024, 20_000
+_DRAW_ROWS, DESCENT_ROWS, _SPECTRUM_ROWS = 256, 1024, 20_000
 _STEPS, _FINISHING_STEPS = 25, 150
 _SAME = 0.02  # of χ², between optima that count as one
 
@@ -43,7 +43,7 @@ class Landscape:
     def _some(self, most: int) -> Dataset:
         return self.rows.take(some_rows(len(self.rows), most))
 
-    def solved(self, values: Array, loss: Loss, most_rows: int = _DESCENT_ROWS) -> tuple[Array, Array]:
+    def solved(self, values: Array, loss: Loss, most_rows: int = DESCENT_ROWS) -> tuple[Array, Array]:
         """A batch with its linear parameters at their best, and its losses."""
         inner = np.nan_to_num(self.coordinates.to_inner(values), nan=np.nan)
         losses = FormObjective(self.shape, self._some(most_rows), loss).losses(inner, np.arange(len(inner)))
@@ -57,7 +57,7 @@ class Landscape:
     def descended(
         self, starts: Array, loss: Loss, steps: int, tolerance: float, mu: float = 1e-2
     ) -> tuple[Array, Array]:
-        objective = FormObjective(self.shape, self._some(_DESCENT_ROWS), loss)
+        objective = FormObjective(self.shape, self._some(DESCENT_ROWS), loss)
         runs = objective.descend(self.coordinates.to_inner(starts), steps, tolerance, self.watch, mu).runs
         return self._outer(runs.best_weights, runs.best_loss)
 
@@ -67,7 +67,7 @@ class Landscape:
         if self.shape.linear.all():
             return Optimum(self.solved(unknown, loss)[0][0], True)
         values, losses, idle = unknown.repeat(_CHAINS, axis=0), np.full(_CHAINS, np.inf), np.zeros(_CHAINS, int)
-        rows, agreed, fallback = min(len(self.rows), _DESCENT_ROWS), False, unknown[0]
+        rows, agreed, fallback = min(len(self.rows), DESCENT_ROWS), False, unknown[0]
         floor = 1e-20 * (1.0 if loss.error == "relative" else self.rows.size**2)
         for turn in range(max(2, round(_ROUNDS * effort))):
             starts = [

@@ -90,6 +90,7 @@ class _Profile:
         low, high = (end[self.places] for end in self.landscape.bounds)
         return np.where(self.in_logs, value * np.exp(moves / value), value + moves).clip(low, high)
 
+    @np.errstate(all="ignore")
     def endless(self, distances: Array) -> Array:
         growth = np.where(self.in_logs, distances * self.steps / self.best[self.places], 0.0)
         return (distances > _ENDLESS) | (growth > np.log(_ENDLESS**2))

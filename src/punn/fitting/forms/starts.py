@@ -36,9 +36,10 @@ class Starts:
         self._waves = {role: wave for role in self.roles if role.kind == "frequency" and (wave := self._wave(role))}
 
     def _along(self, site: Expr) -> Array:
-        """A row for each value of the site's first input, in order."""
-        place = names_of(self.rows.columns).index(input_names(site)[0])
-        return np.unique(self.rows.X[:, place], return_index=True)[1]
+        """A row for each setting of the site's inputs, in order of the first."""
+        places = [names_of(self.rows.columns).index(name) for name in input_names(site)]
+        settings = self.rows.X[:, places]
+        return np.unique(settings if len(places) > 1 else settings[:, 0], axis=0, return_index=True)[1]
 
     def _at(self, role: Role, points: Array, values: Array) -> Array:
         """The role's part, and what it stands against."""
@@ -75,7 +76,8 @@ class Starts:
             place = self.names.index(role.name)
             trial = values.copy()
             trial[:, place] = self._meeting(role, *self._wish(role, *pairs[role.site], values, residuals), values)
-            values[:, place] = np.where(redrawn[:, place], self._inside(trial)[:, place], values[:, place])
+            met = np.isfinite(trial[:, place])  # it cannot be where the two points are alike in the role's part
+            values[:, place] = np.where(redrawn[:, place] & met, self._inside(trial)[:, place], values[:, place])
         return values
 
     def _pairs(self, order: Array, residuals: Array, count: int) -> tuple[Array, Array]:
