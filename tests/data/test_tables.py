@@ -137,7 +137,10 @@ def test_typed_forms_read_alike_with_nothing_to_say(saved, text):
         (TEXT.replace("20.3,", "2o.3,"), "Line 2, column 'Diameter"),
         (TEXT.replace("248.68", "<250"), "Line 2, column 'Drop"),
         (TEXT.replace("248.68", "inf"), "infinite in line 2"),
-        (joined("n,t,v", "a,1,2", "b,2,4", "c,3,9", "Mean,2,5", "CV%,50,72"), "Line 6 follows the statistic in line 5"),
+        (
+            joined("n,t,v", "a,1,2", "b,2,4", "c,3,9", "Mean,2,5", "CI95,2.5,9"),
+            "Line 6 follows the statistic in line 5",
+        ),
         (joined("km,time", "1,5:31", "2,10:32", "3,15:33"), "'time' could be the target"),
         (joined("time v", *(f"2024-01-0{k} 10:00:00 {k * k}" for k in range(1, 5))), "Line 2 has an extra cell"),
         (joined("t,v,w", "1,2,", "2,5,", "4,6,"), "The last column, 'w', is empty"),

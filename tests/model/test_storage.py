@@ -42,7 +42,7 @@ def test_released_files_open_whole(path, tmp_path):
         (b"", "not a punn model"),
         (b'{"name": "other"}', "not a punn model"),
         (b"\x80\x04pickle", "not a punn model"),
-        (b'{"format": "punn-model", "version": 3}', "version 3.*Upgrade"),
+        (b'{"format": "punn-model", "version": 4}', "version 4.*Upgrade"),
         (b'{"format": "punn-model", "version": 1, "model": ' + b"[" * 100_000, "not a punn model"),
     ],
     ids=range(6),

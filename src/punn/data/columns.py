@@ -16,8 +16,9 @@ class Column:
     high: float
     levels: tuple[str, ...] = ()
     place: int = 0  # among the columns of the table that was fitted, from 0
-    unit: str = ""  # what its cells show beside each number, such as % or mm
+    unit: str | None = ""  # what its cells show beside each number, such as % or mm. None if that is not known
     origin: str = ""  # for dates and times, what they are counted from
+    date_format: str = ""  # and how they were written
 
     @property
     def reach(self) -> tuple[float, float]:

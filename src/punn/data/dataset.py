@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from punn.data import checks
 from punn.data.columns import MAX_COLUMNS, MAX_LEVELS, Column
-from punn.data.times import counted_in, elapsed, origin_of
+from punn.data.times import counted_in, elapsed, origin_of, without_periods
 from punn.errors import InputError, listed
 from punn.kernels.blocks import Array
 
@@ -53,6 +53,7 @@ class Dataset:
     precision_unit: float = 1.0  # what the precisions have been divided by
     groups: Array | None = None  # a number for each row, which those of one subject or batch share
     absolute_bars: bool = False  # the error bars' size is known, and not only their ratios
+    target_unit: str = ""  # what the first target's cells show beside each number
 
     @classmethod
     def of_arrays(cls, X: Array, Y: Array) -> "Dataset":
@@ -101,7 +102,15 @@ def as_pandas(table: Any) -> Any:
         return table
     import pyarrow
 
-    return pyarrow.table(table).to_pandas(date_as_object=False)
+    arrow = pyarrow.table(table)
+    # Polars numbers its categories without a sign, which pyarrow before 22 cannot give to pandas.
+    fields = [
+        field.with_type(pyarrow.dictionary(pyarrow.int32(), field.type.value_type))
+        if pyarrow.types.is_dictionary(field.type)
+        else field
+        for field in arrow.schema
+    ]
+    return arrow.cast(pyarrow.schema(fields, arrow.schema.metadata)).to_pandas(date_as_object=False)
 
 
 def dataset_of(
@@ -128,6 +137,7 @@ def dataset_of(
     rows, columns, notices = RowNames.of(inputs), list[Column](), []
     X = np.empty(inputs.shape, order="F")
     for place, (name, (_, cells)) in enumerate(zip(names, inputs.items(), strict=True)):
+        cells = without_periods(cells)
         origin = origin_of(cells) if cells.dtype.kind in "mM" and not cells.hasnans else ""
         if origin:
             notices.append(f"Read {name!r} in {counted_in(origin)}.")
@@ -169,7 +179,7 @@ def level_names(cells: pd.Series) -> pd.Series:
 def _encoded(name: str, cells: pd.Series, rows: RowNames) -> tuple[Array, tuple[str, ...]]:
     if cells.hasnans:
         raise InputError(f"{name!r} has a missing value (NaN) in {rows(cells.isna().to_numpy().nonzero()[0])}.")
-    if cells.dtype.kind in "cmM":
+    if cells.dtype.kind in "cmM" or isinstance(cells.dtype, pd.PeriodDtype):
         raise InputError(f"{name!r} holds {cells.dtype} values. Complex data not supported, nor a time as target.")
     if not isinstance(cells.dtype, pd.CategoricalDtype):
         numbers = cells if cells.dtype.kind in "biuf" else pd.to_numeric(cells, errors="coerce")

@@ -27,6 +27,7 @@ class Signature:
     named: bool = True
     column_target: bool = False  # a single target came as a column, not as a vector
     width: int = 0  # the columns of the table that was fitted, if that is known
+    target_unit: str | None = None  # as for a column
 
 
 @dataclass(frozen=True)

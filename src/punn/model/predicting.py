@@ -9,7 +9,8 @@ from scipy.special import stdtrit
 
 from punn.data.columns import Column
 from punn.data.dataset import RowNames, level_names
-from punn.data.times import MIDNIGHT, as_times, elapsed
+from punn.data.dates import as_times
+from punn.data.times import MIDNIGHT, elapsed, without_periods
 from punn.errors import InputError, counted, listed, unknown
 from punn.formula.evaluation import Columns, Evaluator
 from punn.formula.expression import input_names, walk
@@ -63,9 +64,10 @@ def _plainly(level: str) -> str:
 def _numbers(column: Column, cells: pd.Series) -> Array:
     if cells.dtype == np.float64 and not column.origin:
         return cells.to_numpy()
+    cells = without_periods(cells)
     kind = cells.dtype.kind
     if column.origin and kind not in "iufmM" and cells.count():
-        cells = as_times(column.name, level_names(cells))
+        cells = times_for(column, level_names(cells))
         kind = "O" if cells is None else cells.dtype.kind
     wanted = "m" if column.origin == MIDNIGHT else "M" if column.origin else ""
     if kind != wanted and (kind in "mM" or cells is None):
@@ -75,6 +77,15 @@ def _numbers(column: Column, cells: pd.Series) -> Array:
         return elapsed(cells, column.origin) if kind == wanted else cells.to_numpy(float, na_value=np.nan)
     except (TypeError, ValueError) as error:
         raise InputError(f"{column.name!r} must hold numbers: {error}.") from None
+
+
+def times_for(column: Column, texts: pd.Series, date_format: str | None = None) -> pd.Series | None:
+    """The texts as they were read in the fit, unless they are written in another way or a format is given."""
+    year = None if column.origin == MIDNIGHT else int(column.origin[:4]) + round(column.high / 2 / 365.25)
+    if not date_format and column.date_format and as_times(column.name, texts, column.date_format, strict=False):
+        date_format = column.date_format
+    times = as_times(column.name, texts, date_format, year=year)
+    return times.values if times else None
 
 
 def checked_outputs(

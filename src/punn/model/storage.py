@@ -1,8 +1,9 @@
 """The model file: versioned JSON, checked when it is read."""
 
 import math
+import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from punn.formula.functions import FUNCTIONS
 from punn.model.layers import Ensemble
 from punn.model.model import Model
 
-FORMAT, VERSION = "punn-model", 2
+FORMAT, VERSION = "punn-model", 3
 MAX_BYTES, MAX_DEPTH, MAX_NODES = 100_000_000, 100, 20_000
 
 
@@ -46,10 +47,20 @@ def read_model(path: PathLike) -> Model:
         header = msgspec.json.decode(text, type=_Header)
         _require(header.format == FORMAT, f"its format is {header.format!r}")
         if 1 <= header.version <= VERSION:  # each version only adds to the one before
-            return _checked(msgspec.json.decode(text, type=_File).model)
+            model = _checked(msgspec.json.decode(text, type=_File).model)
+            return _with_units(model, header.version) if header.version < 3 else model
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"{path} is not a punn model, or is damaged: {error}.") from None
     raise InputError(f"{path} has format version {header.version}, and this punn reads up to {VERSION}. Upgrade punn.")
+
+
+def _with_units(model: Model, version: int) -> Model:
+    """Version 1 kept the units of cells only in a warning, and took any in a prediction. So did 2 for the target."""
+    notices = (re.fullmatch(r"Read (.*) as the numbers shown, without their '(.*)'\.", text) for text in model.warnings)
+    units, otherwise = {notice[1]: notice[2] for notice in notices if notice}, None if version == 1 else ""
+    columns = tuple(replace(each, unit=each.unit or units.get(repr(each.name), otherwise)) for each in model.columns)
+    signature = replace(model.signature, target_unit=units.get(repr(model.targets[0])))
+    return replace(model, columns=columns, signature=signature)
 
 
 def _require(condition: object, otherwise: str) -> None:

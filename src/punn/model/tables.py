@@ -12,7 +12,7 @@ from punn.data.tables.writing import with_decimal_points
 from punn.errors import InputError, unknown
 from punn.kernels.threads import thread_count
 from punn.model.model import Model
-from punn.model.predicting import checked_outputs, intervals, matched, matched_columns, require_columns
+from punn.model.predicting import checked_outputs, intervals, matched, matched_columns, require_columns, times_for
 from punn.model.solving import place_to_solve, solve
 
 
@@ -42,7 +42,7 @@ def with_solutions(model: Model, table: Table, name: str) -> tuple[pd.DataFrame,
         raise InputError(f"Solving for {name!r} needs the readings. {unknown('column', target, table.places)}")
     frame = inputs_for(model, table, unknown_input=name)
     X, notices = matched(model, frame.assign(**{name: 0.0}))
-    found = solve(model, X, table[target].numbers(words_are_gaps=True).to_numpy(float), name)
+    found = solve(model, X, _in_unit(table, target, model.signature.target_unit).to_numpy(float), name)
     added = {f"{name}_{suffix}": each for suffix, each in zip(("solved", "low", "high", "remark"), found, strict=True)}
     for remark in filter(None, dict.fromkeys(found.remark.tolist())):
         notices.append(f"{remark.capitalize()}: {RowNames.of(frame)((found.remark == remark).nonzero()[0])}.")
@@ -67,14 +67,31 @@ def inputs_for(model: Model, table: Table, unknown_input: str | None = None) -> 
         if column.levels:
             frame[column.name] = cells.levels()
         elif column.origin:
-            times = cells.times()
-            frame[column.name] = cells.levels().astype(object) if times is None else times
+            texts = cells.levels().astype(object)
+            times = times_for(column, texts, table.notation.date_format)
+            frame[column.name] = texts if times is None else times
         else:
-            frame[column.name] = cells.numbers(words_are_gaps=True)
-            if cells.unit not in ("", column.unit) and (column.unit or cells.unit == "%"):
-                fitted = repr(column.unit) if column.unit else "plain numbers"
-                raise InputError(f"{column.name!r} is given in {cells.unit!r}, but the model was fitted on {fitted}.")
+            frame[column.name] = _in_unit(table, column.name, column.unit, (column.low, column.high))
     return frame
+
+
+def _in_unit(table: Table, name: str, unit: str | None, ends: tuple[float, float] = (np.nan, np.nan)) -> pd.Series:
+    """A column's numbers in the unit of the fit, where they lay between `ends`. A sheet keeps 10% as 0.1."""
+    cells = table[name]
+    numbers = cells.numbers(words_are_gaps=True)
+    if unit is not None and cells.unit not in ("", unit) and (unit or cells.unit == "%"):
+        fitted = repr(unit) if unit else "plain numbers"
+        raise InputError(f"{name!r} is given in {cells.unit!r}, but the model was fitted on {fitted}.")
+    if unit != "%" or cells.unit:
+        return numbers
+    shown_in_percent = numbers.index.isin(table.percentages(table.places[name]))
+    plain = numbers[~shown_in_percent & (numbers != 0)]
+    if (100 * plain).between(*ends).sum() >= max(1, plain.between(*ends).sum()):
+        raise InputError(
+            f"{name!r} was fitted in percent, from {ends[0]:g}% to {ends[1]:g}%, and these numbers could be percent "
+            "or fractions. Give each its % sign, in a CSV or .xlsx file."
+        )
+    return numbers.mask(shown_in_percent, (100 * numbers).round(12))
 
 
 def _named_for(model: Model, table: Table) -> Table:

@@ -4,6 +4,8 @@ import bz2
 import gzip
 import io
 import lzma
+import re
+import warnings
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -17,9 +19,11 @@ import pyarrow as pa
 from punn.data.tables.cells import Row, any_number_in
 from punn.data.tables.grid import Grid
 from punn.data.tables.source import Source
+from punn.data.times import without_periods
 from punn.errors import InputError, listed, unknown
 
-ZIP, OLD_EXCEL, PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+ZIP, OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^]]*]')  # in a number format, where a % does not multiply by 100
 _SAMPLE_ROWS = 300  # in which a sheet that holds a table shows numbers
 
 
@@ -35,7 +39,7 @@ def _unzipped(data: bytes) -> bytes:
 
 _DECOMPRESSORS: dict[bytes, Callable[[bytes], bytes]] = {
     b"\x1f\x8b": gzip.decompress,
-    b"BZh": bz2.decompress,
+    **dict.fromkeys((b"BZh%d1AY&SY" % level for level in range(1, 10)), bz2.decompress),
     b"\xfd7zXZ": lzma.decompress,
     b"\x28\xb5\x2f\xfd": lambda data: pa.input_stream(pa.py_buffer(data), compression="zstd").read(),
     ZIP: _unzipped,
@@ -72,7 +76,24 @@ class SheetGrid(Grid):
         tables = [name for name, rows in sheets.items() if _holds_numbers(rows)]
         if len(tables) > 1:
             raise InputError(f"The sheets {', '.join(map(repr, tables))} all hold numbers. Choose one with --sheet.")
-        self._rows = sheets[tables[0]] if tables else max(sheets.values(), key=len, default=[])
+        self._data, self._name = (
+            data,
+            tables[0] if tables else max(sheets, key=lambda name: len(sheets[name]), default=""),
+        )
+        self._rows = sheets.get(self._name, [])
+
+    def percentages(self, place: int) -> list[int]:
+        """The lines in which this column shows a number as a percentage. Only .xlsx and .xlsm files say."""
+        from openpyxl import load_workbook
+
+        try:
+            with warnings.catch_warnings(action="ignore"):  # of features that it would not save
+                sheet = load_workbook(io.BytesIO(self._data), read_only=True, data_only=True)[self._name]
+        except (zipfile.BadZipFile, KeyError, OSError, ValueError):
+            return []
+        sheet.reset_dimensions()
+        cells = (cell for (cell,) in sheet.iter_rows(min_col=place + 1, max_col=place + 1) if cell.data_type == "n")
+        return [cell.row for cell in cells if "%" in _LITERAL.sub("", cell.number_format or "")]
 
     def rows(self) -> Iterator[Row]:
         for line, cells in enumerate(self._rows, 1):
@@ -83,6 +104,12 @@ def _holds_numbers(rows: list[list[Any]]) -> bool:
     return sum(any(map(any_number_in, row)) for row in islice(rows, _SAMPLE_ROWS)) > 2
 
 
+def is_parquet(source: Source) -> bool:
+    """A text may start with the same letters. Parquet's next byte opens a record, and is no letter or separator."""
+    start = source.read(5)
+    return start[:4] == b"PAR1" and start[4:] < b" " and not start[4:].isspace()
+
+
 def parquet_frame(data: bytes) -> pd.DataFrame:
     try:
         frame = pd.read_parquet(io.BytesIO(data))
@@ -91,4 +118,6 @@ def parquet_frame(data: bytes) -> pd.DataFrame:
     frame = frame.reset_index(drop=not any(name and name not in frame.columns for name in frame.index.names))
     for name in frame.columns[frame.dtypes == "object"]:  # exact decimals, dates, lists
         frame[name] = frame[name].map(lambda cell: float(cell) if isinstance(cell, Decimal) else str(cell), "ignore")
+    for name in frame.columns:
+        frame[name] = without_periods(frame[name])
     return frame.set_axis(pd.RangeIndex(1, len(frame) + 1)).rename(columns=str)

@@ -31,6 +31,14 @@ _GROUPED = {
     for mark, other in (".,", ",.")
 }
 _EITHER_WAY = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
+# What `decimal_mark` goes by: 1.200, 1.234, 980, 12, and marks that separate no thousands.
+TELLING_CELLS = (
+    r"^\D*[1-9]\d{0,2}[.,]\d\d0\D*$",
+    r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$",
+    r"^[^\d.,]*\d{3}[^\d.,]*$",
+    r"^[^\d.,]*\d\d?[^\d.,]*$",
+    r"[.,](?:\d\d?|\d{4,})(?:\D|$)|^\D*(?:0|\d{4,})[.,]\d|[.,]\d+[.,]\d",
+)
 _LONGEST_NUMBER = 400  # characters; 1e308 written out in full has 309
 _REMEMBERED = 8192  # cells; those of the first rows are each looked at several times
 
@@ -89,6 +97,14 @@ def number_in(cell: object, decimal: str) -> Number | None:
 def any_number_in(cell: object) -> Number | None:
     """With either decimal mark."""
     return number_in(cell, ".") or number_in(cell, ",")
+
+
+def shows_its_mark(cell: object) -> bool:
+    """Whether it is a number whose point or comma can be read in only one way."""
+    parts = _parts(cell) if isinstance(cell, str) else None
+    return isinstance(cell, float) or bool(
+        parts and not parts["digits"].isdigit() and not _EITHER_WAY.fullmatch(parts["digits"])
+    )
 
 
 def decimal_mark(rows: Iterable[Row], comma_separated: bool) -> tuple[str, dict[int, int]]:

@@ -1,7 +1,6 @@
 """A column of cells as numbers, levels or times."""
 
 import re
-import warnings
 from collections import Counter
 from contextlib import suppress
 from functools import cached_property
@@ -13,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from punn.data.dataset import DAMAGED_SHARE, RowNames, is_label
+from punn.data.dates import Times, as_times
 from punn.data.tables.cells import (
     ALWAYS_MISSING,
     Number,
@@ -23,7 +23,6 @@ from punn.data.tables.cells import (
     text_of,
 )
 from punn.data.tables.grid import numbers_or_text
-from punn.data.times import as_times
 from punn.errors import InputError
 from punn.kernels.blocks import Array
 
@@ -187,10 +186,9 @@ class Cells:
         levels = pd.Categorical([*(None if text in ALWAYS_MISSING else text for text in texts), None])
         return pd.Series(levels.take(codes), self.cells.index, name=self.cells.name)
 
-    def times(self, *, strict: bool = True) -> pd.Series | None:
+    def times(self, *, strict: bool = True) -> Times | None:
         """None if the column holds no dates or times. Unless `strict`, one that is ambiguous or faulty is let be."""
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            return as_times(self.name, self.levels().astype(object), self._notation.date_format, strict=strict)
+        return as_times(self.name, self.levels().astype(object), self._notation.date_format, strict=strict)
 
     def _ambiguous(self, text: str) -> InputError:
         return InputError(

@@ -115,7 +115,9 @@ class Layout:
 
     def _detected_header(self) -> Row | None:
         if not self.units:
-            return next(row for row in self._rows if self._is_wide(row) and not _opens_prose(row))
+            if header := next((row for row in self._rows if self._is_wide(row) and not _opens_prose(row)), None):
+                return header
+            raise InputError("The file has only comments, and no table.")
         first = next(
             (row for row in self._typical if self._measurements(row) and not self._words(row)), self._typical[0]
         )

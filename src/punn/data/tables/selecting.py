@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from punn.data.checks import precisions_of
+from punn.data.columns import Column
 from punn.data.dataset import Dataset, RowNames, dataset_of, is_label
 from punn.data.tables.columns import Cells
 from punn.data.tables.table import AGAIN, Table, counts_rows
@@ -72,11 +73,21 @@ def select(table: Table, roles: Roles) -> Dataset:
     weights = precisions_of(frame[roles.sigma]) if roles.sigma else frame[roles.weights] if roles.weights else None
     groups = frame[roles.group] if roles.group else None
     data = dataset_of(frame[names], labels, weights, classify=classify, error_bars=bool(roles.sigma), groups=groups)
-    columns = tuple(
-        replace(each, place=table.places[each.name], unit="" if each.levels or each.origin else table[each.name].unit)
-        for each in data.columns
+    return replace(
+        data,
+        columns=tuple(_as_in(table, each) for each in data.columns),
+        target_unit=table[targets[0]].unit if frame[targets[0]].dtype.kind == "f" else "",
+        width=table.width,
+        notices=(*dict.fromkeys(table.notices), *data.notices),
     )
-    return replace(data, columns=columns, width=table.width, notices=(*dict.fromkeys(table.notices), *data.notices))
+
+
+def _as_in(table: Table, column: Column) -> Column:
+    """With what it takes to read the column in the same way again."""
+    unit = "" if column.levels or column.origin else table[column.name].unit
+    return replace(
+        column, place=table.places[column.name], unit=unit, date_format=table.date_formats.get(column.name, "")
+    )
 
 
 def _whole(cells: pd.Series) -> pd.Series:

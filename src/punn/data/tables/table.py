@@ -1,21 +1,22 @@
 """A file's table: its columns by name, each checked only when it is asked for."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from punn.data.files import PathLike
-from punn.data.tables.binary import OLD_EXCEL, PARQUET, ZIP, SheetGrid, decompressed, parquet_frame
-from punn.data.tables.cells import decimal_mark
+from punn.data.tables.binary import OLD_EXCEL, ZIP, SheetGrid, decompressed, is_parquet, parquet_frame
+from punn.data.tables.cells import TELLING_CELLS, Row, decimal_mark, shows_its_mark
 from punn.data.tables.columns import Cells, Notation
 from punn.data.tables.delimited import TextGrid
 from punn.data.tables.grid import TEXT, Grid
 from punn.data.tables.layout import Layout
 from punn.data.tables.options import ReadOptions
 from punn.data.tables.source import Source
-from punn.data.tables.strays import totals, wordy_rows
+from punn.data.tables.strays import wordy_rows
+from punn.data.tables.summaries import summaries
 from punn.errors import InputError, listed, unknown
 from punn.kernels.blocks import Array
 from punn.kernels.threads import spread, thread_count
@@ -37,16 +38,19 @@ class Table:
     strays: list[int] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     _columns: dict[int, Cells] = field(default_factory=dict)  # by position, with what has been read from them
+    date_formats: dict[str, str] = field(default_factory=dict)  # with which `frame` has read its dates and times
+    percentages: Callable[[int], Collection[int]] = lambda place: ()  # the lines where a sheet shows 0.1 as 10%
 
     @classmethod
     def read(cls, path: PathLike, options: ReadOptions, expected: Collection[str] = ()) -> "Table":
         """`path` may be - for standard input. Names that are `expected` help to find the header."""
         source = decompressed(Source.of(path))
-        if (start := source.read(len(ZIP))) in (ZIP, OLD_EXCEL):
-            return cls._of(SheetGrid(source.read(), options.sheet), options, expected)
+        if source.read(len(ZIP)) in (ZIP, OLD_EXCEL):
+            sheet = SheetGrid(source.read(), options.sheet)
+            return replace(cls._of(sheet, options, expected), percentages=sheet.percentages)
         if options.sheet is not None:
             raise InputError("--sheet applies to Excel files, and this is not one.")
-        if start == PARQUET:
+        if is_parquet(source):
             frame = parquet_frame(source.read()).drop(list(options.skip_lines), errors="ignore")
             places = {name: k for k, name in enumerate(frame.columns)}
             return cls(frame, places, len(places), Notation(date_format=options.date_format))
@@ -58,6 +62,9 @@ class Table:
         decimal, unsettled = (options.decimal, {}) if options.decimal else decimal_mark(layout.rows, commas)
         cells = grid.body(layout.start, decimal, layout.is_data)
         cells = cells.drop(list(options.skip_lines), errors="ignore") if options.skip_lines else cells
+        if not options.decimal and (later := _telling_rows(cells, layout)):
+            late_decimal, unsettled = decimal_mark([*layout.rows, *later], commas)
+            decimal = late_decimal if grid.separator else decimal
         notation = Notation(decimal, options.decimal is not None or (commas and decimal == "."), options.date_format)
         wanted = [k for k, name in enumerate(layout.header or ()) if name in expected] or list(cells.columns)
         numeric = [k for k in wanted if k in layout.units and k in cells.columns]
@@ -118,10 +125,27 @@ class Table:
                     self.notices.append(f"Read {name!r} as the numbers shown, without their {self[name].unit!r}.")
                 continue
             times = self[name].times() if name in dates and name not in categorical else None
-            columns[name] = self[name].levels() if times is None else times
+            columns[name] = times.values if times else self[name].levels()
+            self.date_formats[name] = times.format if times else ""
         return pd.DataFrame(
             columns, self.cells.index.drop(self.strays) if self.strays else self.cells.index, copy=False
         )
+
+
+def _telling_rows(cells: pd.DataFrame, layout: Layout) -> list[Row]:
+    """For each column whose first rows do not show its decimal mark, a later cell of each kind that bears on it."""
+    rows = []
+    for place in (place for place in layout.units if place in cells.columns and cells.index[-1] > layout.rows[-1].line):
+        head = [row.cells[place] for row in layout.rows if place < len(row.cells)]
+        if any(map(shows_its_mark, head)):
+            continue
+        column = cells[place].astype(TEXT)
+        if not any(column.str.contains(mark, regex=False).any() for mark in ".,"):
+            continue
+        for pattern in TELLING_CELLS:
+            found = column[column.str.contains(pattern, na=False)][:1]
+            rows += [Row(line, [*[""] * place, cell]) for line, cell in found.items()]
+    return rows
 
 
 def _columns_of(cells: pd.DataFrame, numeric: list[int], notation: Notation) -> dict[int, Cells]:
@@ -149,11 +173,8 @@ def _strays(cells: pd.DataFrame, columns: dict[int, Cells], layout: Layout, keep
         return strays
     labels = cells.drop(columns=[k for k in numeric if columns[k].is_complete or not values[k].hasnans])
     values = values if all_numbers else values.dropna(how="all")
-    return strays | {
-        "totals (--keep-totals keeps such rows)": totals(
-            labels if len(labels) == len(values) else labels.loc[values.index], values
-        )
-    }
+    labels = labels if len(labels) == len(values) else labels.loc[values.index]
+    return strays | {"totals (--keep-totals keeps such rows)": summaries(labels, values)}
 
 
 def _named(columns: dict[int, Cells], header: list[str] | None, separator: str) -> tuple[dict[str, int], list[str]]:
