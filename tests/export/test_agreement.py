@@ -8,7 +8,6 @@ import shutil
 import subprocess
 
 import numpy as np
-import onnxruntime
 import openpyxl
 import pandas as pd
 import pytest
@@ -96,10 +95,14 @@ def test_c(case, tmp_path):
     assert_agree(got, expected)
 
 
+def run_onnx(content, X):
+    return pytest.importorskip("onnxruntime").InferenceSession(content).run(None, {"X": X})[0]
+
+
 def test_onnx(case):
     model, expected = case
     codes = np.nan_to_num(matched(model, ROWS)[0], nan=len(LEVELS))
-    assert_agree(onnxruntime.InferenceSession(export(model, "onnx")).run(None, {"X": codes})[0], expected)
+    assert_agree(run_onnx(export(model, "onnx"), codes), expected)
 
 
 @needs("octave")
@@ -167,3 +170,30 @@ def test_a_workbook_names_the_class_and_keeps_text_as_text(tmp_path):
     book = openpyxl.load_workbook(io.BytesIO(model.export("xlsx", X=rows)))
     sheet = recalculated(book, tmp_path)
     assert sheet.y_predicted.tolist() == model.predict(rows).tolist() and set(sheet.note) == {"=1+1"}
+
+
+@pytest.mark.parametrize("size", [3e-50, 1e-300, 1e60])
+def test_onnx_keeps_constants_that_single_precision_would_lose(size):
+    outputs = [
+        add(number(size), mul(number(size / 30), DOSE)),
+        add(mul(number(1 + 1e-9), DOSE), mul(number(-1), DOSE)),
+        add(call("exp", number(np.log(size))), mul(number(size), X)),
+    ]
+    model = Model(COLUMNS, ("a", "b", "c"), laws=tuple(Law(each, ()) for each in outputs))
+    codes = np.nan_to_num(matched(model, ROWS)[0])
+    np.testing.assert_allclose(run_onnx(export(model, "onnx"), codes), model.outputs(codes), rtol=1e-6)
+
+
+def test_no_excel_function_gets_more_than_255_arguments():
+    columns = tuple(Column(f"x{k}", 0, 1, place=k) for k in range(600))
+    model = Model(columns, ("y",), laws=(Law(add(*(leaf("input", each.name) for each in columns)), ()),))
+    counts = [len(arguments.split(",")) for arguments in re.findall(r"COUNTA\((.*?)\)", export(model, "excel"))]
+    assert counts == [255, 255, 90]
+
+
+def test_a_formula_nested_too_deeply_for_excel_is_refused():
+    expression = X
+    for _ in range(70):
+        expression = call("sin", expression)
+    with pytest.raises(punn.InputError, match="too large for Excel"):
+        export(Model(COLUMNS, ("y",), laws=(Law(expression, ()),)), "excel")

@@ -7,7 +7,6 @@ import subprocess
 from html.parser import HTMLParser
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
@@ -88,7 +87,8 @@ def test_c(case, tmp_path):
 def test_onnx(case):
     model, expected, _ = case
     codes = X.assign(kind=X.kind.map(sorted(LEVELS).index)).to_numpy(float)
-    assert_matches(onnxruntime.InferenceSession(model.export("onnx")).run(None, {"X": codes})[0], expected)
+    session = pytest.importorskip("onnxruntime").InferenceSession(model.export("onnx"))
+    assert_matches(session.run(None, {"X": codes})[0], expected)
 
 
 @needs("octave")

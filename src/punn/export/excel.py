@@ -1,5 +1,6 @@
 """A spreadsheet formula for row 2 of the table that was fitted, to fill down."""
 
+import re
 from collections.abc import Mapping
 from datetime import date
 
@@ -13,6 +14,7 @@ from punn.formula.printing import ATOM, Piece, Printer
 from punn.model.model import Model
 
 _MAX_LENGTH, _MAX_COLUMNS, _MAX_TEXT = 8192, 16384, 255
+_MAX_ARGUMENTS, _MAX_NESTING = 255, 64
 _INFINITY, _LARGEST_LOG = "1E+150", 709  # the stand-in leaves room to be squared
 _DAY_ZERO = date(1899, 12, 30)
 
@@ -106,9 +108,8 @@ def formulas(model: Model, places: Mapping[str, int], first: int, row: int | str
     cells = {column.name: cell_at(places[column.name], row) for column in columns}
     text = _Printer(columns, cells)
     # An empty cell would count as 0, and an unknown level as none of the known ones.
-    usable = [f"COUNTA({','.join(cells.values())})={len(cells)}"] * bool(cells)
+    usable = [f"COUNTA({','.join(some)})={len(some)}" for some in _in_lots(list(cells.values()))]
     usable += [f"OR({','.join(text.level(c.name, level) for level in c.levels)})" for c in columns if c.levels]
-    check = f"AND({','.join(usable)})" if len(usable) > 1 else "".join(usable)
 
     def results(check: str) -> list[str]:
         texts = [text(with_limits(output)) for output in outputs]
@@ -116,14 +117,38 @@ def formulas(model: Model, places: Mapping[str, int], first: int, row: int | str
 
     for name, expression in steps:
         text.steps[name] = text.tight(expression, ATOM)[: _MAX_LENGTH + 1]
-    written = results(check)
-    if max(map(len, written)) > _MAX_LENGTH:
+    written = results(_all_of(usable))
+    if not all(map(_fits_a_cell, written)):
         text.steps = {name: cell_at(first + k, row) for k, (name, _) in enumerate(steps)}
-        checks = ",".join(cell_at(first + len(steps) + k, row) for k in range(len(usable)))
-        written = [f"={each}" for each in (*map(text, dict(steps).values()), *usable)] + results(f"AND({checks})")
-    if max(map(len, written)) > _MAX_LENGTH or first + len(written) > _MAX_COLUMNS:
+        checks = [cell_at(first + len(steps) + k, row) for k in range(len(usable))]
+        written = [f"={each}" for each in (*map(text, dict(steps).values()), *usable)] + results(_all_of(checks))
+    if not all(map(_fits_a_cell, written)) or first + len(written) > _MAX_COLUMNS:
         raise InputError("This model is too large for Excel's formulas. Export it to another language.")
     return written
+
+
+def _in_lots(arguments: list[str]) -> list[list[str]]:
+    return [arguments[start : start + _MAX_ARGUMENTS] for start in range(0, len(arguments), _MAX_ARGUMENTS)]
+
+
+def _all_of(checks: list[str]) -> str:
+    return _all_of([f"AND({','.join(some)})" for some in _in_lots(checks)]) if len(checks) > 1 else "".join(checks)
+
+
+def _fits_a_cell(formula: str) -> bool:
+    return len(formula) <= _MAX_LENGTH and _nesting(formula) <= _MAX_NESTING
+
+
+def _nesting(formula: str) -> int:
+    """How deep its functions lie inside each other. Plain brackets do not count."""
+    deepest, is_function = 0, list[bool]()
+    for token in re.findall(r'"[^"]*"|[A-Z0-9]*\(|\)', formula):
+        if token == ")":
+            is_function.pop()
+        elif token.endswith("("):
+            is_function.append(token != "(")
+            deepest = max(deepest, sum(is_function))
+    return deepest
 
 
 def _first_free_column(model: Model) -> int:

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Callable
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -76,6 +76,20 @@ class _Graph:
         self.constants.append(numpy_helper.from_array(np.asarray(value), f"constant{len(self.constants)}"))
         return str(self.constants[-1].name)
 
+    def number(self, value: float) -> str:
+        """onnxruntime judges a lone constant in single precision, and drops x + 3e-50 or x·(1 + 1e-9). Not a column."""
+        with np.errstate(over="ignore"):
+            is_safe = float(np.float32(value)) == value
+        return self.constant(value) if is_safe else self.column(self.constant(value))
+
+    def column(self, value: str) -> str:
+        """With a row for each of X."""
+        return self.node("Expand", value, self._column_shape)
+
+    @cached_property
+    def _column_shape(self) -> str:
+        return self.node("Shape", self.value(leaf("input", next(iter(self.places)))))
+
     def node(self, op: str, *inputs: str, **attributes: Any) -> str:
         self.nodes.append(helper.make_node(op, inputs, [f"value{len(self.nodes)}"], **attributes))
         return str(self.nodes[-1].output[0])
@@ -87,7 +101,7 @@ class _Graph:
 
     def _built(self, op: str, args: tuple[Expr, ...], value: Any) -> str:
         if op == "number":
-            return self.constant(value)
+            return self.number(value)
         if op == "input":
             return self.node("Gather", "X", self.constant(np.array([self.places[value]], np.int64)), axis=1)
         if op == "level":
@@ -96,7 +110,7 @@ class _Graph:
                 "Cast", self.node("Equal", self.value(leaf("input", value[0])), code), to=TensorProto.DOUBLE
             )
         if op == "constant":
-            return self.constant(getattr(math, value))
+            return self.number(getattr(math, value))
         if op in _COMPOSED:
             return self.value(_COMPOSED[op](*args))
         parts = [self.value(argument) for argument in args]
@@ -112,19 +126,15 @@ class _Graph:
 
     def table(self, expressions: tuple[Expr, ...]) -> str:
         """A column for each, even for a constant."""
-        shape = self.node("Shape", self.value(leaf("input", next(iter(self.places)))))
-        return self.node("Concat", *(self.node("Expand", self.value(each), shape) for each in expressions), axis=1)
+        return self.node("Concat", *(self.column(self.value(each)) for each in expressions), axis=1)
 
     def layer(self, signals: str, layer: Layer) -> str:
         weights = np.array(layer.weights)
-        total = self.node(
-            "Add", self.node("MatMul", signals, self.constant(weights[:, :-1].T)), self.constant(weights[:, -1])
-        )
-        return (
-            total
-            if layer.activation == "linear"
-            else self.node("Tanh" if layer.activation == "tanh" else "Sigmoid", total)
-        )
+        biases = self.constant(weights[:, -1]) if len(weights) > 1 else self.number(float(weights[0, -1]))
+        total = self.node("Add", self.node("MatMul", signals, self.constant(weights[:, :-1].T)), biases)
+        if layer.activation == "linear":
+            return total
+        return self.node("Tanh" if layer.activation == "tanh" else "Sigmoid", total)
 
 
 def write(model: Model) -> bytes:
