@@ -1,13 +1,17 @@
+import errno
 import io
 import json
 import os
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
+
+from punn.cli.console import show
 
 ROOT = Path(__file__).parents[2]
 PIPE = ROOT / "tests" / "tables" / "clean.csv"
@@ -211,3 +215,14 @@ from punn.cli import main
 main()"""
     done = subprocess.run([sys.executable, "-c", script, "fit", PIPE], capture_output=True)
     assert (done.returncode, done.stderr.strip()) == (130, b"")
+
+
+def test_on_windows_a_closed_pipe_is_an_invalid_argument(monkeypatch, tmp_path):
+    def closed(_):
+        raise OSError(errno.EINVAL, "Invalid argument")
+
+    monkeypatch.setattr("sys.platform", "win32")
+    with (tmp_path / "out").open("w") as file:
+        show("lost", SimpleNamespace(write=closed, fileno=file.fileno))
+        show("also lost", file)
+    assert not (tmp_path / "out").read_text()

@@ -1,8 +1,9 @@
 """Results on standard output, and notices and progress on standard error."""
 
+import errno
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
@@ -10,13 +11,26 @@ from typing import TextIO
 from punn.report.text import printable
 
 
-def show(text: str, stream: TextIO | None = None) -> None:
+@contextmanager
+def until_the_reader_goes(stream: TextIO) -> Iterator[None]:
     """A reader that has gone, as `| head` does, must not stop the files that are still to be written."""
-    stream = stream or sys.stdout
     try:
-        print(text, file=stream, flush=True)
-    except BrokenPipeError:
+        yield
+        stream.flush()
+    except OSError as error:
+        if not (isinstance(error, BrokenPipeError) or (sys.platform == "win32" and error.errno == errno.EINVAL)):
+            raise
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def show(text: str, stream: TextIO | None = None) -> None:
+    with until_the_reader_goes(stream := stream or sys.stdout):
+        print(text, file=stream)
+
+
+def show_bytes(pieces: Iterable[bytes]) -> None:
+    with until_the_reader_goes(sys.stdout):
+        sys.stdout.buffer.writelines(pieces)
 
 
 def notify(*notices: str) -> None:

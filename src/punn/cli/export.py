@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from punn.cli import options
-from punn.cli.console import notify
+from punn.cli.console import notify, show_bytes
 from punn.data.files import check_destinations, write_atomically
 from punn.errors import InputError
 
@@ -49,6 +49,6 @@ def export(
     elif isinstance(content, bytes) and sys.stdout.isatty():
         raise InputError(f"{to} is binary. Give a file with --out.")
     else:
-        sys.stdout.buffer.write(content.encode() if isinstance(content, str) else content)
+        show_bytes([content.encode() if isinstance(content, str) else content])
     if to == "excel" and isinstance(content, str):
         notify(excel.instructions(fitted))

@@ -1,6 +1,5 @@
 """`punn predict`."""
 
-import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from punn.cli import options
-from punn.cli.console import notify, progress
+from punn.cli.console import notify, progress, show_bytes
 from punn.data.files import check_destinations
 from punn.errors import InputError
 
@@ -48,5 +47,4 @@ def predict(
     if out:
         save_csv(frame, out)
     else:
-        sys.stdout.buffer.writelines(csv_pieces(frame))
-        sys.stdout.flush()
+        show_bytes(csv_pieces(frame))

@@ -19,8 +19,9 @@ def thread_count(n_jobs: int | None) -> int:
         raise InputError("The number of jobs cannot be 0. Use 1 for one core or -1 for all.")
     if n_jobs is None or n_jobs > 0:
         return n_jobs or 1
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, cores + 1 + n_jobs)
+    from joblib import cpu_count  # it honours a container's quota
+
+    return max(1, int(cpu_count()) + 1 + n_jobs)
 
 
 @cache

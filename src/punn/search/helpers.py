@@ -6,6 +6,7 @@ They are plain subprocesses: a fork is unsafe beside threads, and `multiprocessi
 import atexit
 import os
 import pickle
+import re
 import subprocess
 import sys
 from collections import deque
@@ -14,6 +15,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from functools import cache, partial
 from multiprocessing import parent_process
+from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Lock, Thread
 from typing import Any, Generic, TypeVar
@@ -24,7 +26,27 @@ _IDLE_SECONDS = 120  # after which a helper gives its memory back
 _PROGRAM = (
     "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); from punn.search.serving import serve; serve()"
 )
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_ENVIRONMENT = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1") | {"PYTHONPATH": ""}
+_HOME = str(Path(__file__).absolute().parents[2])  # the folder that this punn was imported from
+_NEW_PROCESS_GROUP, _NO_WINDOW = 0x200, 0x8000000  # `subprocess` names them only on Windows
+
+
+def _import_path() -> list[str]:
+    """This process's, but a relative entry would mean whichever folder the program has since changed to."""
+    entries = [str(entry) for entry in sys.path if Path(entry).is_absolute()]
+    return entries if _HOME in entries else [_HOME, *entries]
+
+
+def _runs_in_python() -> bool:
+    """In a frozen or an embedding program, such as QGIS, `sys.executable` is that program."""
+    return not getattr(sys, "frozen", False) and bool(re.match(r"(?i)python", Path(sys.executable or "").name))
+
+
+def _apart_from_the_console() -> dict[str, Any]:
+    """Ctrl-C is for the caller."""
+    return (
+        {"creationflags": _NEW_PROCESS_GROUP | _NO_WINDOW} if sys.platform == "win32" else {"start_new_session": True}
+    )
 
 
 class Task(Generic[Value]):
@@ -73,8 +95,8 @@ class _Helper:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
-                env=os.environ | _ONE_THREAD,
-                start_new_session=True,  # Ctrl-C is for the caller
+                env=os.environ | _ENVIRONMENT,
+                **_apart_from_the_console(),
             )
             atexit.register(process.kill)
             with process:
@@ -91,7 +113,7 @@ class _Helper:
             process.stdin.flush()
             return pickle.load(process.stdout)
 
-        ask([str(path) for path in sys.path])
+        ask(_import_path())
         with suppress(Empty):
             while True:
                 waiting = self._calls.get(timeout=_IDLE_SECONDS)
@@ -118,7 +140,7 @@ class Crew:
     """This process and up to `cores - 1` helpers, which are started as tasks wait for them."""
 
     def __init__(self, cores: int) -> None:
-        alone = parent_process() or getattr(sys, "frozen", False) or not sys.executable  # a worker has its one core
+        alone = parent_process() or not _runs_in_python()  # a worker has its one core
         self._helpers, self._waiting = 0 if alone else cores - 1, Queue()
         self._open = 0  # tasks whose results have not been taken
 
