@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from punn.networks import DeepProductNetwork, ProductNetwork, SumNetwork
     from punn.training.losses import Loss
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "DeepProductNetwork",

@@ -13,6 +13,7 @@ from punn.data.dataset import dataset_of
 from punn.data.replicates import independence, one_row_a_setting
 from punn.fitting.inference import predictions_of
 from punn.fitting.rivals import _ridge, rivals
+from punn.fitting.validation import folds_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::punn.FitWarning", "ignore::punn.errors.RangeWarning")
 
@@ -134,3 +135,26 @@ def test_the_command_line_validates_by_group(punn_cli):
     rows.assign(y=2 * rows.x + rows.batch / 10).to_csv("batches.csv", index=False)
     result = json.loads(punn_cli("fit", "batches.csv", "--group", "batch", "--json")[1])
     assert (result["scores"]["held_out_folds"], list(result["variables"])) == (3, ["x"])
+
+
+@pytest.mark.parametrize("rows", [30, 300])
+def test_each_listed_formula_has_its_own_error(rows):
+    rng = np.random.default_rng(0)
+    X = np.exp(rng.uniform(0, 6, (rows, 2)))
+    y = X[:, 0] ** 1.5 / np.sqrt(X[:, 1]) * np.exp(0.01 * rng.normal(size=rows))
+    model = ProductUnitRegressor().fit(X, y)
+    assert len(model.candidates_) > 1
+    for listed in model.candidates_.itertuples():
+        ratios = np.maximum(model.with_candidate(listed.terms).predict(X) / y, 1e-3)
+        own = np.sqrt(np.mean(np.log(np.delete(ratios, model.outliers_.astype(int))) ** 2))
+        assert listed.train_error == pytest.approx(own, rel=1e-6)
+        assert listed.validation_error > 0.9 * own
+
+
+def test_a_listed_error_is_that_of_the_formula_fitted_without_each_fold():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(1, 5, 24)
+    y = 7 + 3 * x + rng.normal(0, 0.2, 24)
+    chosen = ProductUnitRegressor(loss="squared").fit(x[:, None], y).candidates_.query("chosen").iloc[0]
+    misses = [np.polyval(np.polyfit(x[a], y[a], 1), x[b]) - y[b] for a, b in folds_of(table(x[:, None], y), 0)]
+    assert chosen.validation_error == pytest.approx(np.sqrt(np.mean(np.concatenate(misses) ** 2)), rel=1e-3)

@@ -90,3 +90,38 @@ def test_only_the_allowed_functions_are_used():
 def test_a_shape_that_cannot_be_is_refused(settings, message):
     with pytest.raises(InputError, match=message):
         fitted(np.arange(9.0), np.arange(9.0), **settings)
+
+
+HOURS = np.linspace(0, 10, 21)
+SHAKE = np.random.default_rng(0).normal(size=21)
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "known", "limit"),
+    [
+        (HOURS, 9.5 * HOURS + 0.8 * SHAKE, {"target_range": (0, 100)}, ", 100)"),
+        (HOURS + 20, 5 * HOURS + 5 + 0.5 * SHAKE, {"target_range": (0, None)}, "max("),
+        (HOURS, 200 - (HOURS - 11) ** 2 + 0.05 * SHAKE, {"monotone": {"x": 1}}, "min(x, 1"),
+        (HOURS + 20, 3 + (HOURS + 1) ** 2 + 0.05 * SHAKE, {"monotone": {"x": 1}}, "max(x, 19"),
+    ],
+    ids=range(4),
+)
+def test_what_is_true_of_the_rows_leaves_their_fit_alone_and_is_written_in_beyond(x, y, known, limit):
+    free, limited = fitted(x, y), fitted(x, y, **known)
+    assert limited.scores_["rmse"] <= 1.1 * free.scores_["rmse"]
+    assert limit in limited.formula_
+    curve = limited.predict(pd.DataFrame({"x": np.linspace(max(0, x.min() - 5), x.max() + 5, 500)}))
+    low, high = known.get("target_range", (None, None))
+    np.testing.assert_array_equal(curve, curve.clip(low, high or np.inf))
+    assert np.diff(curve).min() > -1e-9
+
+
+@pytest.mark.parametrize("known", [{"target_range": (0, 1)}, {"monotone": {"x": 1}}], ids=["range", "direction"])
+def test_a_rare_level_obeys_too(known):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"line": [*rng.choice([*"ABCDEF"], 395), *"HHHHH"], "x": rng.uniform(1, 10, 400)})
+    y = np.where(X.line == "H", 1.1 - 0.03 * X.x, 0.3 + 0.04 * X.x) + rng.normal(0, 0.005, 400)
+    model = ProductUnitRegressor(**known).fit(X, y)
+    for each in [model, *map(model.with_candidate, model.candidates_.terms)]:
+        curve = each.predict(pd.DataFrame({"line": "H", "x": np.linspace(0.5, 14, 200)}))
+        assert curve.max() <= 1 if "target_range" in known else np.diff(curve).min() > -1e-9

@@ -55,7 +55,7 @@ def fit(
         warnings=tuple(dict.fromkeys(warnings)),
         stop_reason=str(watch.outcome or model.stop_reason),
         settings=_plain(settings),
-        signature=signature or Signature(tuple(names_of(data.columns)), width=data.width),
+        signature=signature or Signature(tuple(names_of(data.columns)), width=data.width, target_unit=data.target_unit),
     )
 
 

@@ -12,6 +12,7 @@ from punn.fitting import verdict
 from punn.fitting.dependence import independent_columns
 from punn.fitting.formed import Formed
 from punn.fitting.learner import Choice, Outcome
+from punn.fitting.limits import with_limits
 from punn.fitting.searched import Searched
 from punn.fitting.settings import Settings
 from punn.formula.parsing import parse_quantity
@@ -55,9 +56,10 @@ def learn_laws(data: Dataset, rows: Array, settings: Settings, watch: Watch) -> 
         return _model(data, settings, outcomes, warnings)
 
     def out_of_fold(folds: list[Split]) -> Array:
-        return np.column_stack([each.out_of_fold(folds) for each in fits])
+        return np.column_stack([each.out_of_fold(folds) for each in fits]).clip(*settings.ends)
 
-    laws = tuple(Law(draft.expression, draft.parameters) for draft in (each.draft() for each in fits))
+    drafts = [with_limits(each.draft(), data, settings.monotone or {}, settings.ends) for each in fits]
+    laws = tuple(Law(draft.expression, draft.parameters) for draft in drafts)
     return Choice(Model(data.columns, data.targets, laws=laws), on_all_rows, out_of_fold)
 
 
@@ -105,7 +107,6 @@ def _scope(settings: Settings, usable: list[int]) -> Scope:
         settings.effort,
         thread_count(settings.n_jobs),
         settings.monotone or {},
-        settings.ends,
     )
 
 
@@ -137,7 +138,7 @@ def _doubts(law: Law, data: Dataset) -> list[str]:
         doubts.append(f"Distrusted as outliers, and given little weight: {rows}.")
     if loose := [parameter.name for parameter in law.parameters if parameter.std_error is None]:
         doubts.append(
-            f"The data do not determine {listed(loose)} separately, so their values are one choice of many, with no intervals. "
-            "In a form, write the number of any that you know."
+            f"The data do not determine {listed(loose)} separately, so their values are one choice of many, with "
+            "no intervals. In a form, write the number of any that you know."
         )
     return doubts

@@ -6,15 +6,17 @@ from functools import cached_property
 import numpy as np
 
 from punn.data.dataset import Dataset
-from punn.data.splits import some_rows
+from punn.data.splits import Split, some_rows
 from punn.errors import counted
 from punn.fitting import named, verdict
 from punn.fitting.contest import RIVAL, SEARCH
 from punn.fitting.inference import infer, predictions_of, typical_miss
 from punn.fitting.learner import Outcome
+from punn.fitting.limits import with_limits
+from punn.fitting.listed_errors import own_errors
 from punn.fitting.scoring import regression_scores
 from punn.fitting.selection import SOME_ROWS, Selection
-from punn.fitting.validation import pooled
+from punn.fitting.validation import folds_of
 from punn.formula.printing import Printer
 from punn.model.law import Candidate, Draft, Law
 from punn.model.uncertainty import derived
@@ -28,21 +30,31 @@ _MOST_WIDENING = 2.0  # one wild extrapolation in a fold says little about the o
 
 class Searched(Selection):
     def finish(self) -> Outcome:
-        law = self._widened(self._law())
+        plain = self._widened(self._law())
+        law = self._limited(plain)
         law = replace(law, candidates=self._candidates(law))
         units, wanted = product_count(self.picked.wiring), self.scope.n_units
         warnings = [f"The data support {units} of the {counted(wanted or 0, 'unit')} asked for."]
-        return Outcome(law, warnings if wanted and units != wanted else [], self.found.history, self._notes(law))
+        return Outcome(
+            law,
+            warnings if wanted and units != wanted else [],
+            self.found.history,
+            self._notes(replace(plain, candidates=law.candidates)),
+        )
 
     @cached_property
     def _some(self) -> Dataset:
         return self.data.take(some_rows(len(self.data), SOME_ROWS))
 
     @cached_property
-    def _held(self) -> Dataset:
-        out = np.ones(len(self.data), bool)
-        out[self.rows] = False
-        return self.data.take(out.nonzero()[0][:SOME_ROWS])
+    def _splits(self) -> list[Split]:
+        """Of `_some`."""
+        return folds_of(self._some, self.settings.seed) if self.settings.holdout else []
+
+    def _limited(self, law: Law) -> Law:
+        low, high = self.settings.target_range or (None, None)
+        law = with_limits(law, self.data, self.settings.monotone or {}, self.settings.ends)
+        return replace(law, target_range=(low, high))
 
     def _law(self) -> Law:
         if not self.curve:
@@ -52,12 +64,11 @@ class Searched(Selection):
         return replace(law, derived=tuple(derived(law, *each) for each in curve.form.quantities.items()))
 
     def _inferred(self, draft: Draft, loss: Loss, rows: Dataset) -> Law:
-        low, high = self.settings.target_range or (None, None)
         if units := self.settings.units:
             from punn.fitting.dimensionless import in_groups
 
             draft = in_groups(draft, units)
-        return replace(infer(draft, rows, loss), target_range=(low, high))
+        return infer(draft, rows, loss)
 
     def _widened(self, law: Law) -> Law:
         """A formula that was picked from many misses its own rows by less than it will miss others."""
@@ -70,39 +81,17 @@ class Searched(Selection):
 
     def _candidates(self, law: Law) -> tuple[Candidate, ...]:
         """A formula that is not the search's takes the place of the search's of its size."""
-        if self.winner == SEARCH and not self.curve:
-            terms, unseen = self.picked.size, self._unseen_miss(self.picked.size, law.loss)
-        else:
-            terms, rows = (
-                sum(not each.role.startswith("exponent") for each in law.parameters),
-                self.own if self.contest else self._held,
-            )
-            predictions = self.unseen if self.contest else predictions_of(self.draft(), rows)
-            unseen = typical_miss(predictions, rows, law.loss) if len(rows) else None
-        others = [self._candidate(each, law.loss) for size, each in self.found.front.items() if size != terms]
-        chosen = Candidate(terms, Printer()(law.short), self._own_miss(law, law.loss), unseen, True)
+        is_searched = self.winner == SEARCH and not self.curve
+        terms = self.picked.size if is_searched else sum(not p.role.startswith("exponent") for p in law.parameters)
+        others = [self._candidate(each, law) for size, each in self.found.front.items() if size != terms]
+        chosen = Candidate(terms, Printer()(law.short), *own_errors(law, law, self._some, self._splits), True)
         return tuple(sorted([*others, chosen], key=lambda each: each.terms))
 
-    def _candidate(self, found: Scored, measure: Loss) -> Candidate:
-        law, some = self._inferred(*self.found.refitted(found, self._some), self._some), self._some
+    def _candidate(self, found: Scored, chosen: Law) -> Candidate:
+        law, some = self._limited(self._inferred(*self.found.refitted(found, self._some), self._some)), self._some
         scores = regression_scores(predictions_of(law, some), some.y, some.precisions)
-        errors = self._own_miss(law, measure), self._unseen_miss(found.size, measure)
+        errors = own_errors(law, chosen, some, self._splits)
         return Candidate(found.size, Printer()(law.short), *errors, False, law, scores)
-
-    def _own_miss(self, law: Law, loss: Loss) -> float | None:
-        return typical_miss(predictions_of(law, self._some), self._some, loss)
-
-    def _unseen_miss(self, terms: int, loss: Loss) -> float | None:
-        """Of the best formula of up to this size, on rows that its search did not see."""
-        if contest := self.contest:
-            searches = zip((each.found for each in contest.in_folds), contest.folds, strict=True)
-            parts = [
-                found.predictions([found.of_at_most(terms)], self.own.take(held))[0] for found, (_, held) in searches
-            ]
-            return typical_miss(pooled(contest.folds, parts), self.own, loss)
-        if not len(self._held):
-            return None
-        return typical_miss(self.found.predictions([self.found.front[terms]], self._held)[0], self._held, loss)
 
     def _notes(self, law: Law) -> list[str]:
         found, notes, same, equals = self.found, [verdict.law_or_approximation(law, self._some)], self.curve, []

@@ -25,7 +25,7 @@ from punn.training.runs import generator
 from punn.training.watch import Watch
 
 SOME_ROWS = 3000  # enough for all but the chosen formula's last fit
-_SUITS_ANY_FORMULA = {"effort", "holdout", "seed", "time_limit", "n_jobs", "absolute_sigma", "derive"}
+_SUITS_ANY_FORMULA = {"effort", "holdout", "seed", "time_limit", "n_jobs", "absolute_sigma", "derive", "target_range"}
 
 
 @dataclass

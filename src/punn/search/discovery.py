@@ -19,6 +19,7 @@ from punn.model.law import Draft
 from punn.networks.deep import Wiring
 from punn.search.archive import Scored
 from punn.search.batches import EXPONENT_PRIOR, BatchFitter, outputs
+from punn.search.directions import Directions, box_of
 from punn.search.earning import could_earn_another_loss, has_earned_its_loss
 from punn.search.editing import (
     Term,
@@ -37,7 +38,6 @@ from punn.search.kinds import KINDS
 from punn.search.parent import opened
 from punn.search.sample import Sample
 from punn.search.search import MAX_TERMS, Search
-from punn.search.shapes import Shape
 from punn.search.simplifying import Simplifier
 from punn.search.tidying import with_squares_completed
 from punn.search.translating import translate
@@ -63,7 +63,6 @@ class Scope:
     effort: float = 1.0
     threads: int = 1
     monotone: Mapping[str, int] = field(default_factory=dict)
-    ends: tuple[float, float] = (-np.inf, np.inf)  # of the target
 
 
 @dataclass(frozen=True)
@@ -77,7 +76,7 @@ class Discovery:
     offset: float
     noise: NoiseChoice
     fitter: BatchFitter
-    shape: Shape | None
+    judge: Judge
 
     def of_at_most(self, terms: int) -> Scored:
         return self.front[max((size for size in self.front if size <= terms), default=min(self.front))]
@@ -93,7 +92,7 @@ class Discovery:
     def refitted(self, found: Scored, rows: Dataset) -> tuple[Draft, Loss]:
         """With its constants fitted to these rows. The priors go if the data hold the fit without them."""
         fitter, loss = self.fitter, found.noise.loss
-        used = features_used(found.wiring) | (fitter.dimensions is not None or self.shape is not None)
+        used = features_used(found.wiring) | (fitter.dimensions is not None or self.judge.directions is not None)
         used = self.features.kin[used].any(axis=0) | self.features.kin[0]
         features = self.features.only(used)
         sample = self._sample(rows, features)
@@ -111,8 +110,8 @@ class Discovery:
             moves, sizes = np.abs(plain.table - wiring.table), np.abs(wiring.table[:, -1])
             if moves[:, :-1].max() < EXPONENT_PRIOR / 10 and (moves[:, -1] < sizes / 2 + 1e-9).all():
                 wiring = plain
-        if self.shape:
-            wiring = self.shape.obeying(wiring) or found.wiring
+        if self.judge.directions and not self.judge.obeys(wiring):
+            wiring = found.wiring
         draft, loss = self._written(wiring, loss, features, sample)
         with np.errstate(all="ignore"):
             finite = np.isfinite(Evaluator([draft.full], rows.columns)(rows.X)).all()
@@ -160,13 +159,10 @@ def discover(
     settings = one_row_a_setting(data.take(rows[some_rows(len(rows), _ROUNDING_ROWS)]))
     order = _shuffled(settings, rng)
     some = settings.take(order[: round(_SEARCH_ROWS * max(1, scope.effort))])
-    points = probe_points(some.X, data.columns, rng)
-    probes = Sample.of(Dataset.of_arrays(points, np.ones((len(points), 1))), features, scale)
-    ends, shape = [(end - offset) / scale for end in scope.ends], None
-    if scope.monotone or np.isfinite(ends).any():
-        shape = Shape.of(some, features, scope.monotone, ends, rng)
+    probes = Sample.at(probe_points(some.X, data.columns, rng), features)
+    directions = Directions.of(data, scope.monotone, box_of(data)) if scope.monotone else None
     sample = Sample.of(some, features, scale, independence(some))
-    judge = Judge(features, sample, probes, noise.in_units_of(scale), shape)
+    judge = Judge(features, sample, probes, noise.in_units_of(scale), directions)
     search = Search(judge, fitter, rng, () if scope.n_units or scope.trainer else scope.kinds)
     search.begin()
     if not search.archive:
@@ -182,7 +178,7 @@ def discover(
     chosen = _chosen(search, scope.n_units)
     with watch.stoppable():
         if (
-            len(settings) > len(some) and not shape and not is_line(chosen.wiring)
+            len(settings) > len(some) and not directions and not is_line(chosen.wiring)
         ):  # more rows may show an exponent is not round
             simplifier = Simplifier(features, fitter, Sample.of(settings.take(order), features, scale))
             chosen = replace(
@@ -194,7 +190,7 @@ def discover(
     counts, losses = np.transpose([(1, search.sample.target.var()), *search.history]).tolist()
     history = [(int(count), loss * scale * scale) for count, loss in zip(counts, accumulate(losses, min), strict=True)]
     equals = [each for each in search.archive.as_good_as(chosen, _AS_GOOD)[:_MOST_EQUALS] if sound(each.wiring)]
-    return Discovery(front, chosen, equals, history, features, scale, offset, search.choice, fitter, shape)
+    return Discovery(front, chosen, equals, history, features, scale, offset, search.choice, fitter, judge)
 
 
 def _offset(target: Array) -> float:

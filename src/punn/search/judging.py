@@ -1,7 +1,7 @@
 """A simplified fit's place in the archive: its noise, its length, and how it behaves between the rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
 
@@ -15,9 +15,9 @@ from punn.networks.deep import Wiring
 from punn.search.archive import Scored
 from punn.search.batches import outputs
 from punn.search.criterion import POLE
+from punn.search.directions import Directions
 from punn.search.features import Features
 from punn.search.sample import Sample
-from punn.search.shapes import Shape
 from punn.search.simplifying import Simplified
 from punn.training.losses import Error
 from punn.training.noise import EXACT, Noise, NoiseChoice
@@ -67,7 +67,15 @@ class Judge:
     sample: Sample
     probes: Sample
     choice: NoiseChoice
-    shape: Shape | None = None
+    directions: Directions | None = None
+
+    @cached_property
+    def _lines(self) -> Sample:
+        assert self.directions
+        return Sample.at(self.directions.points, self.features)
+
+    def obeys(self, wiring: Wiring) -> bool:
+        return not self.directions or self.directions.hold_for(outputs(self._lines, [wiring])[0])
 
     def noises(self, wirings: Sequence[Wiring], error: Error) -> list[Noise]:
         return self.choice.judge(error, outputs(self.sample, wirings), self.sample.target, self.sample.precisions)
@@ -75,9 +83,7 @@ class Judge:
     @np.errstate(all="ignore")
     def __call__(self, fitted: Sequence[Simplified], error: Error) -> list[Scored]:
         fitted, sample = [each for each in fitted if np.isfinite(each.length)], self.sample
-        fitted = [each for each in fitted if not _is_degenerate(each.wiring)]
-        if shape := self.shape:
-            fitted = [replace(each, wiring=wiring) for each in fitted if (wiring := shape.obeying(each.wiring))]
+        fitted = [each for each in fitted if not _is_degenerate(each.wiring) and self.obeys(each.wiring)]
         if fitted:
             fitted = list(compress(fitted, steady([each.wiring for each in fitted], sample)))
         if not fitted:

@@ -26,6 +26,11 @@ class Sample:
     def of(cls, rows: Dataset, features: Features, scale: float, independence: float = 1.0) -> "Sample":
         return cls(*features.logs_and_signs(rows.X), rows.y / scale, rows.precisions, independence)
 
+    @classmethod
+    def at(cls, points: Array, features: Features) -> "Sample":
+        """Points that have no target."""
+        return cls(*features.logs_and_signs(points), np.ones(len(points)), np.ones(len(points)))
+
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         """Another process makes its own blocks and heads, laid out in memory as they are here."""
         return Sample, (self.logs, self.signs, self.target, self.precisions, self.independence)

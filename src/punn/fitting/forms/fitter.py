@@ -83,8 +83,8 @@ class FormFitter:
                 return natural
         self.landscape = free
         warning = (
-            f"These data do not have the shape of {self.form.name!r}: it fits only with a negative {listed(unnatural)}. "
-            f"So there is no {listed(list(self.form.quantities))}."
+            f"These data do not have the shape of {self.form.name!r}: it fits only with a negative "
+            f"{listed(unnatural)}. So there is no {listed(list(self.form.quantities))}."
         )
         return outcome._replace(law=replace(outcome.law, derived=()), warnings=[*outcome.warnings, warning])
 

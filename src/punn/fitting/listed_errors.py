@@ -1,0 +1,40 @@
+"""How far each listed formula misses: on its own rows, and on rows that its constants were not fitted to."""
+
+import numpy as np
+
+from punn.data.dataset import Dataset
+from punn.data.splits import Split
+from punn.fitting.scoring import finite
+from punn.formula.evaluation import Evaluator
+from punn.model.law import Law
+
+
+@np.errstate(all="ignore")
+def own_errors(law: Law, chosen: Law, rows: Dataset, folds: list[Split]) -> tuple[float | None, float | None]:
+    """Root mean squares, relative if the chosen formula's loss is, and without the rows that it distrusts.
+
+    The constants move to each fold's rows by one Gauss-Newton step.
+    """
+    fitted = [slope for slope, each in zip(law.slopes, law.parameters, strict=True) if not each.rounded]
+    *slopes, seen = Evaluator([*fitted, law.full], rows.columns)(rows.X)
+    jacobian, roots = np.nan_to_num(np.reshape(slopes, (-1, len(rows))).T, posinf=0, neginf=0), np.sqrt(rows.precisions)
+    residuals = law.loss.misses(seen, rows.y, forgiving=True) * roots
+    trust = np.sqrt(law.loss.weigh(residuals)[1])
+    design = jacobian * (trust * roots / (seen if law.loss.error == "relative" else 1.0))[:, None]
+    lengths = np.hypot.reduce(design, axis=0, initial=0.0)
+    lengths[lengths == 0] = 1.0
+
+    def step(own: np.ndarray | slice) -> np.ndarray:
+        system = np.nan_to_num(np.column_stack([design / lengths, -trust * residuals])[own], posinf=0, neginf=0)
+        return np.linalg.lstsq(system[:, :-1], system[:, -1])[0] / lengths
+
+    def error(predictions: np.ndarray) -> float | None:
+        trusted = ~np.isin(np.array(rows.rows.labels, object).astype(str), [*map(str, chosen.distrusted)])
+        misses = chosen.loss.misses(predictions, rows.y, forgiving=True) * roots
+        return finite(np.hypot.reduce(misses[trusted]) / np.sqrt(trusted.sum()))
+
+    unseen, on_all_rows = seen.copy(), step(slice(None))
+    for own, held in folds:
+        change = jacobian[held] @ (step(own) - on_all_rows)
+        unseen[held] = seen[held] * np.exp(change / seen[held]) if law.loss.error == "relative" else seen[held] + change
+    return error(seen), error(unseen) if folds else None
