@@ -14,7 +14,8 @@ jobs:
         include:
           - { python: "3.11", script: .ci/run }
           - { python: "3.11", script: .ci/versions lowest-direct }
-          - { python: "3.13", script: .ci/versions highest }
+          - { python: "3.14", script: .ci/versions highest }
+          - { python: "3.15", script: .ci/versions highest }
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
