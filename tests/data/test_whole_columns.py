@@ -7,6 +7,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
 from punn import InputError, ProductUnitRegressor, read_table
@@ -53,6 +54,20 @@ def test_each_groups_statistics_are_left_out(read):
     assert read("sample,load,wear", *lines(pd.concat(groups))).wear.tolist() == ROWS.wear.tolist()
 
 
+@pytest.mark.parametrize("grand", [[], summary("Total")], ids=["subtotals", "and a grand total"])
+@pytest.mark.parametrize("size", [2, 4, 6])
+def test_subtotals_are_left_out(read, size, grand):
+    parts = [ROWS[start : start + size] for start in range(0, 12, size)]
+    groups = pd.concat([pd.concat([part, part.sum().to_frame("Total").T]) for part in parts])
+    assert read("sample,load,wear", *lines(groups), *grand).wear.tolist() == ROWS.wear.tolist()
+
+
+def test_a_groups_statistics_may_repeat_its_dose(read):
+    parts = enumerate((ROWS[:4], ROWS[4:8], ROWS[8:]), 1)
+    groups = pd.concat([pd.concat([part, part.agg(["mean", "std"])]).assign(load=dose) for dose, part in parts])
+    assert read("sample,dose,wear", *lines(groups)).wear.tolist() == ROWS.wear.tolist()
+
+
 @pytest.mark.parametrize(
     ("top", "bottom", "skipped"),
     [
@@ -61,10 +76,12 @@ def test_each_groups_statistics_are_left_out(read):
         ([], summary("Mean", "SD", labels=["", ""]), [14, 15]),
         ([], [*summary("Mean"), "95% CI,9.1,11.7"], [15]),
         ([], ["Average,1.5,2.5"], [14]),
+        ([], summary("Mean", labels=["Moyenne"]), [14]),
+        ([], ["Total,200.5,300.5", "Total,310.5,290.5"], [14, 15]),
         ([f"Total,{ROWS.load.sum():.1f},5.9"], [], [2]),
         (summary("Total", labels=["World"]), [], [2]),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_what_may_be_a_summary_is_refused_with_advice_that_works(read, top, bottom, skipped):
     rows = ["sample,load,wear", *top, *lines(ROWS), *bottom]
@@ -99,6 +116,8 @@ DAYS = pd.date_range("2024-05-01 09:00", periods=40, freq="31h")
         lambda t: f"{t.day} {t:%B %Y %H:%M}",
         lambda t: f"{t:%b} {t.day}, {t:%Y %I:%M %p}",
         lambda t: f"{t:%d/%m/%Y %I:%M %p}",
+        lambda t: f"{t:%Y-%m-%d %I:%M %p}",
+        lambda t: f"{t:%m/%d/%y, %I:%M%p}",
     ],
 )
 def test_dates_are_read_in_the_one_way_that_fits_them_all(read, written):
@@ -108,6 +127,12 @@ def test_dates_are_read_in_the_one_way_that_fits_them_all(read, written):
 
 def times(read, texts, **options):
     return read("at,y", *(f"{text},{k}.5" for k, text in enumerate(texts.split("|"))), dates=["at"], **options)["at"]
+
+
+@pytest.mark.parametrize(("step", "style"), [("ME", "%d/%m/%y"), ("13D", "%d/%m/%y"), ("MS", "%d-%b-%y")])
+def test_dates_in_order_have_the_year_last(read, step, style):
+    days = pd.date_range("2015-01-01", periods=60, freq=step, tz="UTC")
+    assert times(read, "|".join(days.strftime(style))).tolist() == days.tolist()
 
 
 def test_years_of_two_digits_stay_in_one_era(read):
@@ -139,6 +164,9 @@ def test_clocks_and_stopwatches(read, texts, options, minutes):
     [
         ("24-03-13|24-03-14|24-03-15", "%y-%m-%d"),
         ("21/01/15|21/06/15|22/01/15|22/06/15", "%y/%m/%d"),
+        ("24-Mar-10|24-Mar-11|24-Mar-12", "%y-%b-%d"),
+        ("22:00|23:00|00:00|01:00", "%H:%M"),
+        ("11:30|12:00|12:30|1:00", "%H:%M"),
         ("12:30|36:00|48:30", "%M:%S"),
         ("10:30|20:00|1:02:00", "%M:%S"),
         ("1/5/24 9:00|1/6/24 9:00|1/7/24 9:00", "%m/%d/%y %H:%M"),
@@ -216,6 +244,8 @@ def test_a_sheets_percentages_are_read_as_the_model_was_fitted(punn_cli, percent
 def test_plain_fractions_are_not_taken_for_percent(punn_cli, percent_model):
     pd.DataFrame({"humidity": [0.2, 0.4]}).to_csv("new.csv", index=False)
     assert "percent or fractions" in punn_cli("predict", "model.json", "new.csv")[2]
+    pd.DataFrame({"gain": [0.04, 0.1]}).to_csv("new.csv", index=False)
+    assert "percent or fractions" in punn_cli("predict", "model.json", "new.csv", "--solve", "humidity")[2]
 
 
 @pytest.mark.parametrize("warned", [True, False])
@@ -241,3 +271,11 @@ def test_a_period_counts_from_its_start(tmp_path):
     assert model.predict(X) == pytest.approx(y)
     X.to_parquet(tmp_path / "months.parquet")
     assert model.predict(read_table(tmp_path / "months.parquet", dates=["month"])) == pytest.approx(y)
+
+
+def test_arrow_dictionaries_are_categories_and_lists_are_refused():
+    levels = pd.Series([*"pqpqpq"], dtype=pd.ArrowDtype(pa.dictionary(pa.int32(), pa.string())))
+    X, y = pd.DataFrame({"x": [1.0, 2, 3, 4, 5, 6], "g": levels}), [1, 6, 3, 12, 5, 18]
+    assert ProductUnitRegressor().fit(X, y).predict(X) == pytest.approx(y)
+    with pytest.raises(InputError, match="'g' holds lists"):
+        ProductUnitRegressor().fit(X.assign(g=[[1, 2]] * 6), y)

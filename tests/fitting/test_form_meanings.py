@@ -77,7 +77,12 @@ def test_e_may_name_an_ec50():
 
 @pytest.mark.parametrize(
     ("form", "message"),
-    [("A*e^(-k*x) + e", r"exp\(\.\.\.\)"), ("A*exp(-k*e*x)", r"exp\(1\)"), ("A*cos(2*PI*x/P)", "write pi")],
+    [
+        ("A*e^(-k*x) + e", r"exp\(\.\.\.\)"),
+        ("A*e^x", "or a base to fit"),
+        ("A*exp(-k*e*x)", r"exp\(1\)"),
+        ("A*cos(2*PI*x/P)", "write pi"),
+    ],
 )
 def test_a_constant_of_mathematics_is_never_fitted(form, message):
     with pytest.raises(InputError, match=message):
@@ -127,3 +132,13 @@ def test_a_curve_of_another_shape_has_no_quantities():
     assert model.parameters_.value["k"] == pytest.approx(-0.4, abs=0.01)
     assert model.derived_.empty
     assert "only with a negative k" in model.warnings_[0]
+
+
+def test_a_base_named_e_is_fitted_where_its_exponent_has_no_parameter():
+    assert fitted("N0*E^x", VOLTS, 2 * 1.9**VOLTS).parameters_.value.tolist() == pytest.approx([2, 1.9])
+
+
+def test_arrhenius_believes_a_column_that_is_marked_as_kelvin():
+    kelvin = np.linspace(77, 90, 5)
+    model = fitted("arrhenius", pd.DataFrame({"T (K)": kelvin}), np.exp(-300 / kelvin), 0.0005)
+    assert model.parameters_.value["Ta"] == pytest.approx(300, rel=0.1)

@@ -383,3 +383,11 @@ def test_a_table_with_more_inputs_than_rows(law, rows, inputs):
     X, y = table(law, rows=rows, noise=0.003)
     others = pd.DataFrame(np.random.default_rng(1).uniform(1, 5, (rows, inputs))).add_prefix("x")
     assert products(ProductUnitRegressor().fit(others.join(X), y).to_sympy()) == products(law)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_wide_table_of_flags(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(0, 2, (60, 100))
+    y = 3 * X[:, 5] - X[:, 7] + X[:, 9] * X[:, 11] + rng.normal(0, 0.3, 60)
+    assert {"x5", "x7"} <= set(ProductUnitRegressor().fit(X, y).model_.used)

@@ -102,7 +102,10 @@ def as_pandas(table: Any) -> Any:
         return table
     import pyarrow
 
-    arrow = pyarrow.table(table)
+    try:
+        arrow = pyarrow.table(table)
+    except pyarrow.ArrowException as error:
+        raise InputError(f"The table has a type that Arrow cannot take. Cast that column to float: {error}.") from None
     # Polars numbers its categories without a sign, which pyarrow before 22 cannot give to pandas.
     fields = [
         field.with_type(pyarrow.dictionary(pyarrow.int32(), field.type.value_type))
@@ -181,6 +184,10 @@ def _encoded(name: str, cells: pd.Series, rows: RowNames) -> tuple[Array, tuple[
         raise InputError(f"{name!r} has a missing value (NaN) in {rows(cells.isna().to_numpy().nonzero()[0])}.")
     if cells.dtype.kind in "cmM" or isinstance(cells.dtype, pd.PeriodDtype):
         raise InputError(f"{name!r} holds {cells.dtype} values. Complex data not supported, nor a time as target.")
+    if cells.dtype.kind not in "biuf" and not isinstance(cells.dtype, pd.CategoricalDtype):
+        cells = cells.astype(object)
+        if not pd.api.types.is_hashable(cells.iloc[0]):
+            raise InputError(f"{name!r} holds lists or records. Give each of their numbers a column.")
     if not isinstance(cells.dtype, pd.CategoricalDtype):
         numbers = cells if cells.dtype.kind in "biuf" else pd.to_numeric(cells, errors="coerce")
         if not numbers.hasnans:

@@ -18,10 +18,11 @@ _CLOCK = re.compile(
     r"(?P<fraction>[.,]\d+)?(?: ?(?P<half>[AaPp])\.?[Mm]\.?)?$"
 )
 _THREE_PARTS = re.compile(r"(?:\d\d?|[A-Za-z]{3,9})([-./ ])(?:\d\d?|[A-Za-z]{3,9})(\1|, )\d\d(\d\d)?(?![\d:])")
-_TIMES_OF_DAY = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
+_CLOCKS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p", "%I:%M%p", "%I:%M:%S%p")
+_TIMES_OF_DAY = ("", *(gap + clock for gap in (" ", ", ") for clock in _CLOCKS))
 _YEARS_AHEAD = 5  # within which a column of dates may start, as a forecast does
 _SAMPLE = 24  # cells that formats are drawn from
-_JUMPIER = 20.0  # times as far from row to row, at which the rare order of year, month and day is no rival
+_JUMPIER = 20.0  # times as far from row to row, at which a reading is no rival
 
 
 class Times(NamedTuple):
@@ -38,6 +39,8 @@ def as_times(
     """
     present = texts.dropna()
     sample = present.iloc[np.linspace(0, len(present) - 1, min(len(present), _SAMPLE)).astype(int)].tolist()
+    if date_format and _parsed(texts, date_format).count() <= len(present) / 2:
+        date_format = None  # it is meant for another column, or was for another file
     formats = [date_format] if date_format else list(dict.fromkeys(each for text in sample for each in _formats(text)))
     readings = {each: _parsed(texts, each) for each in formats}
     most = max((times.count() for times in readings.values()), default=0)
@@ -54,11 +57,20 @@ def as_times(
         return InputError(f"{noun} {line}, column {name!r}: {texts[line]!r} {problem}")
 
     if most < len(present):
-        raise refusal(times.isna(), f"is not a date or time like {texts[times.notna().idxmax()]!r}.")
+        example = texts[times.notna().idxmax()]
+        raise refusal(
+            times.isna(), f"is not a date or time like {example!r}. Correct it, or make the column --categorical."
+        )
     for other, differing in rivals:
         if not times.equals(differing):
             advice = f"Say which, with --date-format '{chosen}' or --date-format '{other}'."
             raise refusal(times != differing, f"could {_difference(chosen, other)}. {advice}")
+    if chosen == _HOURS and not date_format and _wraps(times):
+        raise refusal(
+            times.diff() < pd.Timedelta(0),
+            "could be later than the time before it, past midnight or noon. If it is, write the dates too. "
+            f"If it is earlier, add --date-format '{_HOURS}'.",
+        )
     if "%y" in chosen and year is None and not date_format and not _era_is_clear(times):
         raise refusal(
             times == times.min(),
@@ -79,11 +91,13 @@ def _formats(text: str) -> list[str]:
     if _CLOCK.match(text):
         return [_HOURS, _MINUTES]
     if re.match(r"\d{4}-\d\d(-\d\d|$)", text):
-        return [_ISO]
+        return [f"%Y-%m-%d{time}" for time in _TIMES_OF_DAY if "%p" in time and _fits(text, f"%Y-%m-%d{time}")] or [
+            _ISO
+        ]
     if parts := _THREE_PARTS.match(text):
         year = "%Y" if parts[3] else "%y"
         orders = [(*pair, year) for month in ("%m", "%b", "%B") for pair in (("%d", month), (month, "%d"))]
-        orders += [("%y", "%m", "%d")] * (year == "%y")
+        orders += [("%y", month, "%d") for month in ("%m", "%b") if year == "%y"]
         formats = [f"{a}{parts[1]}{b}{parts[2]}{c}{time}" for a, b, c in orders for time in _TIMES_OF_DAY]
         if fitting := [each for each in formats if _fits(text, each)]:
             return fitting
@@ -128,8 +142,20 @@ def _plausible(readings: dict[str, pd.Series], texts: pd.Series) -> dict[str, pd
     if {*readings} == {_HOURS, _MINUTES}:
         formats = _clock_formats(readings[_HOURS].dropna(), readings[_MINUTES].dropna(), texts)
         return {each: readings[each] for each in formats}
-    shortest = min(map(_path, readings.values()))
-    return {each: times for each, times in readings.items() if each[:2] != "%y" or _path(times) <= _JUMPIER * shortest}
+    usual = [times for each, times in readings.items() if not each.startswith("%y")]
+    return {
+        each: times
+        for each, times in readings.items()
+        if not (each.startswith("%y") and any(_outweighs(other, times, each) for other in usual))
+    }
+
+
+def _outweighs(usual: pd.Series, year_first: pd.Series, date_format: str) -> bool:
+    """A year of two digits seldom comes first, and hardly ever with dots or a month's name."""
+    if re.search(r"%y(\.|.%[bB])", date_format):
+        return _path(usual) < _JUMPIER * _path(year_first) or not _path(usual)
+    is_in_order = usual.dropna().is_monotonic_increasing and not year_first.dropna().is_monotonic_increasing
+    return is_in_order or _path(year_first) > _JUMPIER * _path(usual)
 
 
 def _clock_formats(hours: pd.Series, minutes: pd.Series, texts: pd.Series) -> list[str]:
@@ -142,6 +168,13 @@ def _clock_formats(hours: pd.Series, minutes: pd.Series, texts: pd.Series) -> li
     if could_be_a_stopwatch and not could_be_a_clock and not hours.is_monotonic_increasing:
         return [_MINUTES]
     return [_HOURS, _MINUTES]
+
+
+def _wraps(times: pd.Series) -> bool:
+    """Whether times rise steadily but for one fall, which on a clock's face is a step like the others."""
+    steps = (times.dropna().diff().dropna() / pd.Timedelta(hours=1)).to_numpy()
+    falls, rises = steps[steps < 0], steps[steps > 0]
+    return len(falls) == 1 and len(rises) > 1 and steps.sum() < 0 and bool(falls[0] % 12 <= 2 * rises.max())
 
 
 def _path(times: pd.Series) -> float:

@@ -70,11 +70,19 @@ def parse_form(text: str, inputs: Sequence[str], targets: Sequence[str] = ()) ->
 
 
 def _with_exponentials(expression: Expr) -> Expr:
-    """e^(-k*t) is exp(-k*t). Where e is raised to no input, as in (x/e)^b or e^b, it is a parameter."""
+    """e^(-k*t) is exp(-k*t). Where e is raised to no input, as in (x/e)^b or e^b, it is a parameter. So is E in E^t."""
 
     def exponential(node: Expr) -> Expr:
-        is_growth = node.op == "pow" and node.args[0] in _EULER and input_names(node.args[1])
-        return call("exp", node.args[1]) if is_growth else node
+        if node.op != "pow" or node.args[0] not in _EULER or not input_names(exponent := node.args[1]):
+            return node
+        if leaves("parameter", exponent):
+            return call("exp", exponent)
+        if node.args[0].value == "e":
+            raise InputError(
+                "The form has a power of 'e', which could be the exponential or a base to fit. "
+                "Write exp(...), or give the base another name."
+            )
+        return node
 
     result = rewritten(expression, exponential)
     for e in _EULER:

@@ -82,9 +82,7 @@ def _numbers(column: Column, cells: pd.Series) -> Array:
 def times_for(column: Column, texts: pd.Series, date_format: str | None = None) -> pd.Series | None:
     """The texts as they were read in the fit, unless they are written in another way or a format is given."""
     year = None if column.origin == MIDNIGHT else int(column.origin[:4]) + round(column.high / 2 / 365.25)
-    if not date_format and column.date_format and as_times(column.name, texts, column.date_format, strict=False):
-        date_format = column.date_format
-    times = as_times(column.name, texts, date_format, year=year)
+    times = as_times(column.name, texts, date_format or column.date_format, year=year)
     return times.values if times else None
 
 

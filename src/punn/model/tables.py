@@ -37,12 +37,16 @@ def with_predictions(model: Model, table: Table, interval: bool) -> tuple[pd.Dat
 
 def with_solutions(model: Model, table: Table, name: str) -> tuple[pd.DataFrame, list[str]]:
     """The table with the value of the input `name` that gives each row's target. And the notices."""
-    place_to_solve(model, name)
+    place = place_to_solve(model, name)
     if (target := model.targets[0]) not in table.places:
         raise InputError(f"Solving for {name!r} needs the readings. {unknown('column', target, table.places)}")
     frame = inputs_for(model, table, unknown_input=name)
     X, notices = matched(model, frame.assign(**{name: 0.0}))
-    found = solve(model, X, _in_unit(table, target, model.signature.target_unit).to_numpy(float), name)
+    at_the_ends = np.vstack([X, X])
+    at_the_ends[:, place] = np.repeat([model.columns[place].low, model.columns[place].high], len(X))
+    reached = pd.Series(model.outputs(at_the_ends)[:, 0])
+    readings = _in_unit(table, target, model.signature.target_unit, (reached.min(), reached.max()))
+    found = solve(model, X, readings.to_numpy(float), name)
     added = {f"{name}_{suffix}": each for suffix, each in zip(("solved", "low", "high", "remark"), found, strict=True)}
     for remark in filter(None, dict.fromkeys(found.remark.tolist())):
         notices.append(f"{remark.capitalize()}: {RowNames.of(frame)((found.remark == remark).nonzero()[0])}.")
@@ -75,7 +79,7 @@ def inputs_for(model: Model, table: Table, unknown_input: str | None = None) -> 
     return frame
 
 
-def _in_unit(table: Table, name: str, unit: str | None, ends: tuple[float, float] = (np.nan, np.nan)) -> pd.Series:
+def _in_unit(table: Table, name: str, unit: str | None, ends: tuple[float, float]) -> pd.Series:
     """A column's numbers in the unit of the fit, where they lay between `ends`. A sheet keeps 10% as 0.1."""
     cells = table[name]
     numbers = cells.numbers(words_are_gaps=True)
@@ -86,7 +90,8 @@ def _in_unit(table: Table, name: str, unit: str | None, ends: tuple[float, float
         return numbers
     shown_in_percent = numbers.index.isin(table.percentages(table.places[name]))
     plain = numbers[~shown_in_percent & (numbers != 0)]
-    if (100 * plain).between(*ends).sum() >= max(1, plain.between(*ends).sum()):
+    as_fractions, as_given = (100 * plain).between(*ends).sum(), plain.between(*ends).sum()
+    if as_fractions >= max(1, as_given) and 100 * plain.abs().max() <= 2 * np.abs(ends).max():
         raise InputError(
             f"{name!r} was fitted in percent, from {ends[0]:g}% to {ends[1]:g}%, and these numbers could be percent "
             "or fractions. Give each its % sign, in a CSV or .xlsx file."

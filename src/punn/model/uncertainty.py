@@ -11,6 +11,7 @@ from punn.model.law import Draft, Law, Parameter
 _STEADY_POINTS = 33  # at which a function is seen to rise or fall all the way
 
 
+@np.errstate(over="ignore")
 def derived(law: Law, name: str, expression: Expr) -> Parameter:
     """A function of the parameters, with its standard error by the delta method.
 

@@ -177,7 +177,7 @@ def _peak(parent: Parent, kind: int, argument: Argument) -> Wiring:
 
 def _waves(parent: Parent, arguments: list[Argument]) -> Iterator[Wiring]:
     """Sines at the peaks of the residuals' periodograms, times a constant or times a term."""
-    if not arguments:
+    if not arguments or not parent.axes:
         return
     probe, residual, values = parent.probe, parent.basis[-1], np.array([each.values for each in arguments])
     constant = constant_of(probe, OUTPUT)

@@ -12,7 +12,6 @@ from punn.kernels.blocks import Array
 
 Statistic = Callable[[Array], Array]  # of each column
 
-FEWEST_ROWS = 3  # with fewer, a row is too easily the mean of the others by chance
 _ROUNDED_ENTRIES = 5e-4  # how far a statistic of fractions may be from that of their rounded values
 _MOST_DECIMALS = 12
 
@@ -33,7 +32,7 @@ def _by_column(function: Callable[..., Array]) -> Statistic:
 SUM, MEAN, _MEDIAN = _by_column(np.nansum), _by_column(np.nanmean), _by_column(np.nanmedian)
 _MIN, _MAX = _by_column(np.nanmin), _by_column(np.nanmax)
 DEVIATIONS = _each(lambda _, sd: sd)
-TOTAL = r"(.{0,20}[- ]|grand|sub)?(totals?|totale|totaal|sum|summe|somme|suma|gesamt\w*)\b.{0,20}"
+TOTAL = r"(.{0,20}[- ]|grand|sub)?(totals?|totale|totaal|sum|summe|somme|suma|gesamt\w*)\b.{0,20}|overall|all"
 BY_LABEL: dict[str, Sequence[Statistic]] = {
     r"mean|average|avg|mittelwert": [MEAN],
     r"median": [_MEDIAN],
@@ -47,12 +46,13 @@ BY_LABEL: dict[str, Sequence[Statistic]] = {
     r"count|n": [_count],
     TOTAL: [SUM, MEAN],  # a row of totals gives the mean where a sum would be senseless
 }
-ANY_LABEL = rf"(?i)\W*({'|'.join(BY_LABEL)})\W*$"
+_LABEL = r"(?i)\W*({})( values?| ?\(.*\))?\W*$"  # as in Mean (n = 12)
+ANY_LABEL = _LABEL.format("|".join(BY_LABEL))
 
 
 def pattern_of(label: str) -> str:
     """The key in `BY_LABEL` of a label that matches `ANY_LABEL`."""
-    return next((each for each in BY_LABEL if re.match(rf"(?i)\W*({each})\W*$", label)), TOTAL)
+    return next((each for each in BY_LABEL if re.match(_LABEL.format(each), label)), TOTAL)
 
 
 class Match(NamedTuple):
@@ -82,7 +82,7 @@ class Body:
     @np.errstate(all="ignore")
     def match(self, row: Array, statistics: Sequence[Statistic]) -> Match:
         """Which of the row's numbers are one of these statistics of their column, as far as their digits tell."""
-        if len(self.rows) < (2 if SUM in statistics else FEWEST_ROWS):
+        if len(self.rows) < 2:
             return Match()
         digit = _last_digit(row)
         slack = np.maximum(np.minimum(digit / 2, 0.01 * np.abs(row)), _ROUNDED_ENTRIES * np.abs(row))
@@ -91,7 +91,8 @@ class Body:
             value = self._value(statistic)
             adds_up_exactly = (digit == 1) & (value % 1 == 0) & (statistic in (SUM, _count, _MIN, _MAX))
             near |= np.abs(value - row) <= np.where(adds_up_exactly, 0.0, slack)
-        telling, others = near & (row != 0), int(np.sum(~near & ~np.isnan(row)))
+        is_key = (self.rows == row).all(axis=0)  # such as the dose that a group shares
+        telling, others = near & (row != 0) & ~is_key, int(np.sum(~near & ~is_key & ~np.isnan(row)))
         if not telling.any():
             return Match(0, others)
         reach, distances = np.maximum(slack, digit / 2)[telling], np.abs(self.rows[:, telling] - row[telling])

@@ -15,6 +15,7 @@ from punn.formula.printing import Printer
 _ZERO_CELSIUS = 273.15
 _COLD = 200.0  # kelvin. Few rates are measured below it, and most Celsius and Fahrenheit readings are
 _DEGREES = re.compile(r"[°º]\s*[CF]|[℃℉]|deg\w*[ _]?[CF]\b|celsius|fahrenheit", re.IGNORECASE)
+_KELVIN = re.compile(r"[\W_]K\W?$|[Kk]elvin")
 _CLEARLY = 6.0  # in χ²
 
 
@@ -42,6 +43,8 @@ def require_meaning(form: Form, rows: Dataset) -> None:
 
 def _require_kelvin(column: Column, x: np.ndarray, y: np.ndarray) -> None:
     """Low readings are taken for degrees and high ones for kelvin, unless the fit clearly says otherwise."""
+    if _KELVIN.search(f"{column.name} {column.unit or ''}".strip()) and x.min() > 0:
+        return
     can_tell = x.min() > 0 and (y > 0).all() and np.ptp(x) > 0
     for_kelvin = _straightness(x, y) - _straightness(x + _ZERO_CELSIUS, y) if can_tell else 0.0
     if _DEGREES.search(f"{column.name} {column.unit}"):
