@@ -1,6 +1,6 @@
-"""Test error on public tables, and how often intervals cover the truth. All with default settings, on one core.
+"""Test error on public tables, with default settings, on one core.
 
-uv run --group peers python benchmarks/accuracy.py DIR [formulas small networks classes coverage]
+uv run --group peers python benchmarks/accuracy.py DIR [formulas networks classes]
 """
 
 import argparse

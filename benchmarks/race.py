@@ -76,7 +76,7 @@ def run_punn(task, options):
     started = time.perf_counter()
     model = punn.ProductUnitRegressor(n_jobs=1).fit(task.X, task.y)
     seconds = time.perf_counter() - started
-    return seconds if recovery.is_found(model, task.law, task.rng) else None
+    return seconds if recovery.is_found(model.model_.laws[0], model.model_.columns, task.law, task.rng) else None
 
 
 def run_operon(task, options):

@@ -16,6 +16,7 @@ from random_laws import random_laws
 from scipy.optimize import least_squares
 
 import punn
+from punn.export.symbolic import to_sympy
 from punn.formula.evaluation import Evaluator
 from punn.formula.expression import with_values
 
@@ -32,12 +33,11 @@ SETS = {
 STRICT = ("feynman", "sums", "textbook")  # judged by `is_exact`, from 1,000 rows
 
 
-def with_constants(model, held):
+def with_constants(draft, columns, held):
     """The formula as a function of rows and of its constants but those `held`. And those constants' values."""
-    (found,) = model.model_.laws
-    names = [name for name in found.values if name not in held]
-    evaluate = Evaluator([with_values(found.expression, held)], model.model_.columns, names)
-    return lambda X, values: evaluate(X.to_numpy(), values[None])[0, 0], np.array([found.values[x] for x in names])
+    names = [name for name in draft.values if name not in held]
+    evaluate = Evaluator([with_values(draft.expression, held)], columns, names)
+    return lambda X, values: evaluate(X.to_numpy(), values[None])[0, 0], np.array([draft.values[x] for x in names])
 
 
 def refitted(formula, start, X, clean, scale):
@@ -63,16 +63,17 @@ def is_short(expression, law):
     return laws.operations(expression) <= 1.5 * laws.operations(law.expression) + 6
 
 
-def is_found(model, law, rng):
-    rounded = {each.name: each.value for each in model.model_.laws[0].parameters if each.rounded}
-    return meets_after_refitting(*with_constants(model, rounded), law, rng)[1] and is_short(model.to_sympy(), law)
+def is_found(draft, columns, law, rng):
+    rounded = {each.name: each.value for each in draft.parameters if each.rounded}
+    meets = meets_after_refitting(*with_constants(draft, columns, rounded), law, rng)[1]
+    return meets and is_short(to_sympy(draft.full), law)
 
 
-def is_exact(model, law, X, clean):
+def is_exact(draft, columns, law, X, clean):
     """With the printed exponents, refitting the other constants fits clean data to 1e-7, and none vanishes."""
-    exponents = [each for each in model.model_.laws[0].parameters if each.role.startswith("exponent")]
+    exponents = [each for each in draft.parameters if each.role.startswith("exponent")]
     scale = np.abs(clean) if law.spans_decades else np.sqrt(np.mean(clean**2))
-    formula, start = with_constants(model, {each.name: each.value for each in exponents})
+    formula, start = with_constants(draft, columns, {each.name: each.value for each in exponents})
     factors = refitted(formula, start, X, clean, scale)
     simple = all(each.rounded for each in exponents)  # or it only approximates
     sized = len(factors) == law.terms or not law.terms
@@ -84,6 +85,12 @@ def is_exact(model, law, X, clean):
     )
 
 
+def is_right(draft, columns, law, strict, X, clean):
+    return (
+        is_exact(draft, columns, law, X, clean) if strict else is_found(draft, columns, law, np.random.default_rng(0))
+    )
+
+
 def attempt(law, number, strict, options):
     warnings.simplefilter("ignore")
     rng = np.random.default_rng([options.seed, number])
@@ -92,7 +99,7 @@ def attempt(law, number, strict, options):
     started = time.perf_counter()
     model = punn.ProductUnitRegressor(random_state=options.seed, n_jobs=1, effort=options.effort).fit(X, y)
     seconds = time.perf_counter() - started
-    found = is_exact(model, law, X, clean) if strict else is_found(model, law, rng)
+    found = is_right(model.model_.laws[0], model.model_.columns, law, strict, X, clean)
     if not found or options.only:
         print(f"{law.name} ({seconds:.1f} s): {law.formula}  ->  {model.formula_[:170]}", flush=True)
     return found, seconds
