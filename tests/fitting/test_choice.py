@@ -5,14 +5,15 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import BayesianRidge, Ridge
 
 from punn import MLPRegressor, ProductUnitRegressor
 from punn.data import splits
 from punn.data.dataset import dataset_of
 from punn.data.replicates import independence, one_row_a_setting
+from punn.evidence.noise import LEAST_SQUARES
+from punn.fitting.choice.shrunken import ridge, shrunken
 from punn.fitting.inference import predictions_of
-from punn.fitting.rivals import _ridge, rivals
 from punn.fitting.validation import folds_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::punn.FitWarning", "ignore::punn.errors.RangeWarning")
@@ -22,21 +23,28 @@ def table(X, y, **options):
     return dataset_of(pd.DataFrame(X).add_prefix("x"), pd.DataFrame({"y": y}), **options).for_target(0)
 
 
-def test_a_rival_is_a_ridge_fit_with_its_leave_one_out_predictions():
+def test_a_shrunken_fit_is_ridge_regression_at_the_likeliest_penalty():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(25, 3))
     X, y = X - X.mean(axis=0), X @ [1, -0.5, 0] + rng.normal(size=25)
-    slopes, intercept, left_out, _ = _ridge(X, y, np.ones(25))
-    penalty = (X.T @ (y - intercept - X @ slopes) / slopes)[0]
+    slopes, intercept, worth = ridge(X, y, np.ones(25))
+    penalty, peer = (X.T @ (y - intercept - X @ slopes) / slopes)[0], BayesianRidge().fit(X, y)
     np.testing.assert_allclose(slopes, Ridge(penalty).fit(X, y).coef_)
-    assert left_out[0] == pytest.approx(Ridge(penalty).fit(X[1:], y[1:]).predict(X[:1])[0])
+    assert penalty == pytest.approx(peer.lambda_ / peer.alpha_, rel=0.3)  # the step of its grid
+    assert worth == pytest.approx(np.trace(X @ np.linalg.solve(X.T @ X + penalty * np.eye(3), X.T)))
 
 
-def test_every_rival_predicts_the_mean_on_average():
+def test_every_shrunken_fit_predicts_the_mean_on_average():
     rng = np.random.default_rng(0)
     data = table(X := np.exp(rng.normal(size=(40, 2))), X[:, 0] * np.exp(rng.normal(size=40)))
-    means = [predictions_of(each.draft(data), data).mean() for each in rivals(data, [0, 1])]
+    means = [predictions_of(each.draft, data).mean() for each in shrunken(data, [0, 1], LEAST_SQUARES, ())]
     assert means == pytest.approx([data.y.mean()] * 9)
+
+
+@pytest.mark.parametrize("x", [np.linspace(1990, 2020, 40), np.linspace(1e-3, 1, 40)], ids=["narrow", "from zero"])
+def test_no_logarithm_is_taken_where_it_says_nothing_or_a_few_rows_would_rule(x):
+    data = table(np.column_stack([x, x[::-1]]), np.linspace(1, 9, 40))
+    assert not [each for each in shrunken(data, [0, 1], LEAST_SQUARES, ()) if "power law" in each.title]
 
 
 def test_replicates_are_one_setting():

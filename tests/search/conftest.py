@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from punn.data.dataset import dataset_of
+from punn.evidence.noise import LEAST_SQUARES
 from punn.search import seeds
 from punn.search.batches import BatchFitter
 from punn.search.features import features_of
@@ -13,7 +14,6 @@ from punn.search.judging import Judge
 from punn.search.parent import Parent
 from punn.search.sample import Sample
 from punn.training.losses import SQUARED
-from punn.training.noise import LEAST_SQUARES
 
 
 class Bench:

@@ -1,18 +1,17 @@
 """The criterion on worked cases, and the archive that it orders."""
 
-from dataclasses import replace
 from math import log
 
 import numpy as np
 import pytest
 
-from punn.kernels.functions import EXP
+from punn.evidence.score import Score
+from punn.kernels.functions import EXP, SIN
 from punn.networks.deep import PackedWirings
 from punn.search.archive import Archive, Scored
 from punn.search.criterion import Criterion
 from punn.search.editing import Term, sum_of_products, with_factor
 from punn.training.losses import SQUARED
-from punn.training.noise import Noise
 
 ROWS, NAMING = 50, 2 * log(3)  # of one input in two
 
@@ -22,8 +21,8 @@ def polynomial(*exponents, fitted=False):
     return sum_of_products(table, (table != 0) & fitted, np.zeros(2, bool), np.ones(len(table) + 1))
 
 
-def deep(wiring):
-    return with_factor(wiring, EXP, [Term.of(polynomial(1, 0), 1)], np.array([1]))[0]
+def deep(wiring, kind=EXP):
+    return with_factor(wiring, kind, [Term.of(polynomial(1, 0), 1)], np.array([1]))[0]
 
 
 @pytest.fixture
@@ -31,45 +30,54 @@ def price(bench):
     rng = np.random.default_rng(0)
     table = bench({"a": rng.uniform(1, 5, ROWS), "b": rng.uniform(1, 5, ROWS)}, rng.normal(size=ROWS))
 
-    def of(wiring, noise=1.0, independence=1.0):
-        packed, sample = PackedWirings.of([wiring]), replace(table.sample, independence=independence)
-        return Criterion(table.features, sample).prices(
-            packed, packed.weights, np.array([(noise * sample.spread) ** 2])
-        )[0]
+    def of(wiring):
+        packed = PackedWirings.of([wiring])
+        return Criterion(table.features, table.sample).prices(packed, packed.weights)[0]
 
     return of
 
 
-def few_rows(constants, rows=ROWS):
-    return 2 * (constants + 1) * (constants + 2) / (rows - constants - 2)
+def power_law(*exponents, fitted=False):
+    return polynomial(*exponents, fitted=fitted).taking(np.array([1]))
 
 
-def test_worked_prices(price):
-    assert price(polynomial()) == pytest.approx(log(ROWS) + 2 + few_rows(1))
-    line = 2 * log(ROWS) + 2 * 2 + NAMING + few_rows(2)
-    assert price(polynomial(1, 0)) == pytest.approx(line)
-    assert price(polynomial(3, 0)) == pytest.approx(line + 2)
-    assert price(polynomial(1, 1)) == pytest.approx(line + NAMING)
-    assert price(polynomial(1.3, 0, fitted=True)) == pytest.approx(line + log(ROWS) + 3 + few_rows(3) - few_rows(2))
-    exponential = log(ROWS) + 2 + NAMING + 5 + 2  # a rate, its term and input, the function, and its use
-    assert price(deep(polynomial(1, 0))) == pytest.approx(line + exponential + few_rows(3) - few_rows(2))
+SUM = 9 + 2 * 2 + NAMING  # of a constant and one input: for being searched, its terms and the input
 
 
-def test_precise_data_need_more_digits_for_each_constant(price):
-    assert price(polynomial(1, 0), noise=1e-3) - price(polynomial(1, 0)) == pytest.approx(2 * log(1000))
+@pytest.mark.parametrize(
+    ("wiring", "expected"),
+    [
+        (polynomial(), 0),
+        (polynomial(1, 0), 3.5 + 2 * log(2 * 2)),  # a line says how many inputs it has, and which
+        (polynomial(1, 0, 0, 1), 3.5 + 2 * log(2)),
+        (power_law(1.3, -0.4, fitted=True), 3.5 + 2 * log(2)),
+        (power_law(1.5, -1), 3.5 + 2 * log(2) + 2 + 0.5),
+        (polynomial(3, 0), SUM + 2),
+        (polynomial(0.25, 0), SUM + 7 + 0.75),
+        (polynomial(1, 1), SUM + NAMING),
+        (polynomial(1.3, 0, fitted=True), SUM + 3),
+        (polynomial(8.3, 0, fitted=True), SUM + 3 + 5.3),
+        (deep(polynomial(1, 0)), SUM + 2 + NAMING + 5 + 2),  # a term and its input, the function, and its use
+    ],
+    ids=range(11),
+)
+def test_worked_prices(price, wiring, expected):
+    assert price(wiring) == pytest.approx(expected)
 
 
-def test_rows_that_are_not_independent_count_for_less(price):
-    assert price(polynomial(), independence=0.2) == pytest.approx(log(10) + 2 + few_rows(1, 10))
+def test_a_faster_wave_costs_more(price):
+    slow, fast = (deep(polynomial(1, 0), SIN) for _ in range(2))
+    fast.table[fast.owner == 0, -1] = 19.0
+    assert price(fast) - price(slow) == pytest.approx(2 * log(20 / 2))
 
 
 def test_a_sixteenth_constant_must_also_pay_for_the_clutter(price):
-    before, last, past = (price(polynomial(*[(1, k) for k in range(1, n)])) - few_rows(n) for n in (14, 15, 16))
+    before, last, past = (price(polynomial(*[(1, k) for k in range(1, n)])) for n in (14, 15, 16))
     assert (past - last) - (last - before) == pytest.approx(0.05 * ROWS + 1)  # and b^15 costs 1 more than b^14
 
 
-def scored(wiring, length, deviance=0.0):
-    return Scored(wiring, Noise(SQUARED, 1.0, deviance), length)
+def scored(wiring, length):
+    return Scored(wiring, Score(SQUARED, 1.0, 0.0, 0.0), length)
 
 
 def test_the_archive_keeps_the_shortest_of_each_size_and_no_formula_twice():
@@ -92,10 +100,3 @@ def test_parents_vary_in_shape_and_take_turns():
     assert archive.parents(3, 2) == [plain, other]
     plain.tries = 1
     assert archive.parents(3, 1) == [other]
-
-
-def test_equal_rivals_are_of_other_shapes_and_fit_as_well():
-    archive, chosen = Archive(), scored(polynomial(1.3, 0, fitted=True), 1)
-    near, far = scored(deep(polynomial(1, 0)), 20, deviance=3), scored(polynomial(), 9, deviance=30)
-    archive.add([chosen, scored(polynomial(2, 0), 3), near, far])
-    assert archive.as_good_as(chosen, 6) == [near]

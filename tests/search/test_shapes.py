@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from punn import InputError, ProductUnitRegressor
+from punn import FitWarning, InputError, ProductUnitRegressor
 
 pytestmark = pytest.mark.filterwarnings("ignore::punn.FitWarning", "ignore::punn.errors.RangeWarning")
 
@@ -125,3 +125,17 @@ def test_a_rare_level_obeys_too(known):
     for each in [model, *map(model.with_candidate, model.candidates_.terms)]:
         curve = each.predict(pd.DataFrame({"line": "H", "x": np.linspace(0.5, 14, 200)}))
         assert curve.max() <= 1 if "target_range" in known else np.diff(curve).min() > -1e-9
+
+
+def test_a_direction_leaves_a_named_curve_in_the_pool():
+    x = np.geomspace(1, 128, 16)
+    assert "Michaelis-Menten" in fitted(x, 50 * x / (9 + x) + 0.2 * SHAKE[:16], monotone={"x": 1}).summary()
+
+
+def test_a_direction_that_fails_only_where_no_row_can_lie_leaves_the_law():
+    rng = np.random.default_rng(0)
+    a = rng.uniform(2, 9, 80)
+    X = pd.DataFrame({"a": a, "b": a * rng.uniform(0.1, 0.9, 80)})
+    with pytest.warns(FitWarning, match="combinations of inputs that no row has"):
+        model = ProductUnitRegressor(monotone={"a": 1}).fit(X, (X.a - X.b) ** 2)
+    assert model.scores_["r2"] == pytest.approx(1)

@@ -19,6 +19,12 @@ class Column:
     unit: str | None = ""  # what its cells show beside each number, such as % or mm. None if that is not known
     origin: str = ""  # for dates and times, what they are counted from
     date_format: str = ""  # and how they were written
+    is_flag: bool = False  # it holds only 0 and 1
+
+    @property
+    def is_level(self) -> bool:
+        """Whether it says which group a row is of, as a category or a flag does."""
+        return bool(self.levels) or self.is_flag
 
     @property
     def reach(self) -> tuple[float, float]:

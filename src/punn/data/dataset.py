@@ -149,7 +149,9 @@ def dataset_of(
             notices.append(f"Left out {name!r}: with {len(levels):,} different texts it is a label, not a category.")
             continue
         X[:, len(columns)] = values
-        columns.append(Column(name, float(values.min()), float(values.max()), levels, place, origin=origin))
+        low, high = float(values.min()), float(values.max())
+        is_flag = not levels and (low, high) == (0, 1) and bool(np.isin(values, (0, 1)).all())
+        columns.append(Column(name, low, high, levels, place, origin=origin, is_flag=is_flag))
     if not columns:
         raise InputError(" ".join(["There is no input column to fit on.", *notices]))
     target_names = tuple(str(name) for name in targets.columns)

@@ -9,7 +9,9 @@ from punn.data.dataset import Dataset
 from punn.kernels.blocks import Array
 
 FEWEST_SETTINGS = 10  # with fewer, the means alone cannot show a form, so the replicates count as rows
-_FEWEST_TO_HOLD_OUT = 5
+_FEWEST_TO_HOLD_OUT = 3
+_FAR = 3.0  # times the median miss, past which one counts for no more, so that no outlier hides a pattern
+_SERIAL_ALLOWANCE = 3.0  # on the usual count. The misses of any formula that is not the law are somewhat alike
 
 
 def settings_of(data: Dataset) -> Array:
@@ -18,9 +20,17 @@ def settings_of(data: Dataset) -> Array:
 
 
 def units_of(data: Dataset) -> Array:
-    """A number for each row, from 0, that rows share if they must be held out together."""
-    units = settings_of(data) if data.groups is None else pd.factorize(data.groups)[0]
-    return units if data.groups is not None or units.max() + 1 >= _FEWEST_TO_HOLD_OUT else np.arange(len(data))
+    """A number for each row, from 0, that rows share if they must be held out together.
+
+    Those are a group's or a setting's, unless nothing would be left to learn a level from.
+    """
+    if data.groups is not None:
+        return pd.factorize(data.groups)[0]
+    settings = settings_of(data)
+    first = data.X[np.unique(settings, return_index=True)[1]]
+    is_only_levels = bool(data.columns) and all(column.is_level for column in data.columns)
+    has_a_lone_level = is_only_levels and any(1 in np.unique(codes, return_counts=True)[1] for codes in first.T)
+    return np.arange(len(data)) if len(first) < _FEWEST_TO_HOLD_OUT or has_a_lone_level else settings
 
 
 def one_row_a_setting(data: Dataset) -> Dataset:
@@ -43,3 +53,28 @@ def independence(data: Dataset) -> float:
     within = np.sum((target - (np.bincount(groups, target) / counts)[groups]) ** 2) / (len(data) - len(counts))
     likeness = max(0.0, 1 - within / target.var(ddof=1))
     return float(max(1 / (1 + (counts.mean() - 1) * likeness), min(1.0, FEWEST_SETTINGS / len(data))))
+
+
+def likeness_of_neighbours(data: Dataset, misses: Array) -> dict[str, float]:
+    """For each input of numbers, the correlation of the settings' mean misses with those of the next along it."""
+    settings, usual = settings_of(data), np.median(np.abs(misses))
+    bounded = np.tanh(misses / (_FAR * usual)) if usual else np.zeros(len(misses))
+    means = np.bincount(settings, bounded) / np.bincount(settings)
+    means, first = means - means.mean(), data.X[np.unique(settings, return_index=True)[1]]
+    likeness, chance = {}, np.random.default_rng(0).random(len(means))
+    for column, values in zip(data.columns, first.T, strict=True):
+        if not column.is_level:
+            ordered = means[np.lexsort((chance, values))]
+            likeness[column.name] = float(ordered[1:] @ ordered[:-1] / (means @ means or 1.0))
+    return likeness
+
+
+def serial_independence(data: Dataset, misses: Array, *, is_precise: bool = False) -> float:
+    """What a row is worth beside an independent one, where neighbours miss alike.
+
+    Precise misses that do so have no noise to average out, and all the rows are worth the fewest settings.
+    """
+    likeness = max([0.0, *likeness_of_neighbours(data, misses).values()])
+    worth = _SERIAL_ALLOWANCE * (1 - likeness) / (1 + likeness)
+    least = min(1.0, FEWEST_SETTINGS / (settings_of(data).max() + 1))
+    return float(least if is_precise and worth < 1 else np.clip(worth, least, 1.0))

@@ -13,6 +13,9 @@ from punn.kernels.blocks import Array
 
 Split = tuple[Array, Array]  # the rows to fit, and the rows to score
 
+# How many rows of a large table are enough: to show a shape, to fit and compare formulas, and to check or score one.
+ROWS_TO_SKETCH, ROWS_TO_FIT, ROWS_TO_CHECK = 256, 3072, 20_000
+
 
 def some_rows(rows: int, most: int) -> Array | slice:
     """All the rows, or a fixed random choice. Every k-th row could miss a level of a table in paired order."""

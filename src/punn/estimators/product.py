@@ -107,8 +107,8 @@ class ProductUnitRegressor(Regressor, _Formulas):
         random_state: the seed. None is the same as 0.
 
     Attributes:
-        formula_, parameters_, covariance_, derived_, candidates_, outliers_, scores_, warnings_, loss_curve_,
-        stop_reason_, model_.
+        formula_, parameters_, covariance_, derived_, rivals_, candidates_, outliers_, scores_, warnings_,
+        loss_curve_, stop_reason_, model_.
     """
 
     def __init__(
@@ -229,6 +229,12 @@ class ProductUnitRegressor(Regressor, _Formulas):
         """The best formula of each size, with its validation error. Or rival forms, with rss, aicc and bic."""
         laws = self.fitted().laws
         frame = self._by_output([law.alternatives for law in laws], "form" if laws[0].forms else "terms")
+        return frame.rename_axis([*frame.index.names[:-1], None])
+
+    @property
+    def rivals_(self) -> pd.DataFrame:
+        """The likeliest formulas of a search, with their weights. The lowest sum of misfit and price wins."""
+        frame = self._by_output([[*map(asdict, law.rivals)] for law in self.fitted().laws], "formula")
         return frame.rename_axis([*frame.index.names[:-1], None])
 
     def with_candidate(self, terms: int) -> Self:

@@ -1,13 +1,15 @@
 """Inputs that carry nothing of their own."""
 
+from itertools import count
+
 import numpy as np
 
 from punn.data.dataset import Dataset
-from punn.data.splits import some_rows
+from punn.data.splits import ROWS_TO_FIT, some_rows
 from punn.errors import listed
 from punn.kernels.blocks import Array
 
-_ROWS, _DIGIT_ROWS, _MOST_COLUMNS = 5000, 50, 200
+_DIGIT_ROWS, _MOST_COLUMNS = 50, 200
 _TOLERANCE = 1e-5  # of a column's spread, so that a product saved with six digits still counts
 
 
@@ -17,7 +19,7 @@ def independent_columns(data: Dataset) -> tuple[list[int], list[str]]:
     A power law of earlier columns is left out, since no data could tell its exponent from theirs.
     A sum of earlier columns stays, since its powers are new.
     """
-    X = data.X[some_rows(len(data), _ROWS)]
+    X = data.X[some_rows(len(data), ROWS_TO_FIT)]
     names = [repr(column.name) for column in data.columns]
     powers, sums, twins = _Span(), _Span(), dict[bytes, int]()
     kept, (varying, warnings) = [], data.varying()
@@ -51,9 +53,10 @@ def _pattern(values: Array, category: bool) -> bytes:
 def _rounding(values: Array) -> float:
     """The relative error that the values' digits allow."""
     some = values[:_DIGIT_ROWS].tolist()
-    digits = next((count for count in range(1, 14) if all(float(f"{x:.{count}g}") == x for x in some)), 14)
-    single = (values.astype(np.float32) == values).all() if np.abs(values).max() < 1e38 else False
-    return max(0.5 * 10.0 ** (1 - digits), 1e-7 * single)
+    digits = next(digits for digits in count(1) if all(float(f"{x:.{digits}g}") == x for x in some))
+    single = np.finfo(np.float32)
+    is_single = np.abs(values).max() < float(single.max) and (values.astype(np.float32) == values).all()
+    return max(0.5 * 10.0 ** (1 - digits), float(single.eps) * is_single)
 
 
 class _Span:
@@ -68,12 +71,12 @@ class _Span:
 
         What is left over must be rounding: the start and end times of short events differ by little, but truly.
         """
-        count, vector = len(self.places), values - values.mean()
-        if not vector.any() or count >= min(len(values) - 3, _MOST_COLUMNS):
+        known, vector = len(self.places), values - values.mean()
+        if not vector.any() or known >= min(len(values) - 3, _MOST_COLUMNS):
             return []
         size = np.hypot.reduce(vector)
         vector, rounding = vector / size, rounding * np.sqrt(len(values)) / size
-        basis = self.basis.reshape(count, len(values))
+        basis = self.basis.reshape(known, len(values))
         overlap = basis @ vector
         vector -= overlap @ basis
         mix, length = overlap @ self.mixes, np.linalg.norm(vector)

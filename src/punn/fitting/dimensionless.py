@@ -7,7 +7,7 @@ from itertools import combinations, islice
 
 import numpy as np
 
-from punn.formula.expression import Expr, leaf, leaves, mul, number, power, reciprocal, rewritten
+from punn.formula.expression import TWELFTHS, Expr, leaf, leaves, mul, number, power, reciprocal, rewritten
 from punn.formula.printing import Printer
 from punn.kernels.blocks import Array
 from punn.model.law import Draft, Law, named_in_order
@@ -62,7 +62,7 @@ def _inverse(factor: Expr) -> Expr:
 
 
 def _product(inputs: list[Expr], exponents: Array) -> Expr:
-    fractions = [float(Fraction(value).limit_denominator(12)) for value in exponents.tolist()]
+    fractions = [float(Fraction(value).limit_denominator(TWELFTHS)) for value in exponents.tolist()]
     return mul(*(power(each, number(value)) for each, value in zip(inputs, fractions, strict=True)))
 
 
@@ -78,7 +78,8 @@ def _simplest(matrix: Array, values: Array) -> tuple[list[int], Array, Array] | 
             groups[:, others] = -np.linalg.lstsq(matrix[:, others], matrix[:, leaders])[0].T
             fixed = values - values[leaders] @ groups
             written = np.vstack([groups, fixed])
-            if np.allclose(written * 12, np.rint(written * 12), atol=1e-6):
-                clutter = np.abs(written).sum() + np.count_nonzero(np.rint(written * 12) % 12)
-                choices.append((round(float(clutter), 6), leaders, groups, fixed))
+            twelfths = np.rint(written * TWELFTHS)
+            if np.allclose(written * TWELFTHS, twelfths):
+                clutter = np.abs(twelfths).sum() + TWELFTHS * np.count_nonzero(twelfths % TWELFTHS)
+                choices.append((clutter, leaders, groups, fixed))
     return min(choices, key=lambda each: each[0])[1:] if choices else None

@@ -49,9 +49,9 @@ def fit(
     if watch.outcome:
         cause = "The time limit ended" if watch.outcome == "time" else "An interruption ended"
         warnings.insert(0, f"{cause} the fit, so this model is unfinished: it is the best so far.")
+    model = replace(model, scores=both)
     return replace(
-        model,
-        scores=both,
+        choice.with_verdicts(model) if choice.with_verdicts else model,
         warnings=tuple(dict.fromkeys(warnings)),
         stop_reason=str(watch.outcome or model.stop_reason),
         settings=_plain(settings),

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from punn.data.dataset import Dataset
-from punn.data.splits import Split, some_rows
+from punn.data.splits import ROWS_TO_FIT, ROWS_TO_SKETCH, Split, some_rows
 from punn.errors import listed
-from punn.fitting import verdict
+from punn.evidence.noise import NoiseChoice
+from punn.fitting.choice import verdict
 from punn.fitting.forms.comparing import compared, conclusion, criteria
 from punn.fitting.forms.fitter import FormFitter
 from punn.fitting.inference import predictions_of
@@ -17,11 +18,9 @@ from punn.fitting.validation import pooled
 from punn.formula.expression import input_names, leaves
 from punn.kernels.blocks import Array
 from punn.model.law import Draft
-from punn.training.noise import NoiseChoice
 from punn.training.runs import generator
 from punn.training.watch import Watch
 
-_PATTERN_ROWS, _NESTING_ROWS = 3000, 200
 _SAME = 1e-3  # of a form's scatter, within which another draws the same curve
 
 
@@ -63,7 +62,7 @@ class Formed:
             forms = compared(self.texts, [each.law for each in self.fits], self.data, self.loss, self._holds)
             fit = next(fit for fit, form in zip(self.fits, forms, strict=True) if form.chosen)
             fit, notes = fit._replace(law=replace(fit.law, forms=forms)), [conclusion(forms)]
-        if along := verdict.pattern(fit.law, self.data.take(some_rows(len(self.data), _PATTERN_ROWS))):
+        if along := verdict.pattern(fit.law, self.data.take(some_rows(len(self.data), ROWS_TO_FIT))):
             notes.append(f"The misses have a pattern along {along!r}, so the form leaves something out.")
         used = input_names(fit.law.expression)
         if ignored := [each.name for each in self.data.columns if each.levels and each.name not in used]:
@@ -75,7 +74,7 @@ class Formed:
 
     def _holds(self, outer: int, inner: int) -> bool:
         """Whether one form, fitted to the other's curve, becomes that curve."""
-        law, rows = self.fits[inner].law, self.data.take(some_rows(len(self.data), _NESTING_ROWS))
+        law, rows = self.fits[inner].law, self.data.take(some_rows(len(self.data), ROWS_TO_SKETCH))
         rows = replace(rows, Y=predictions_of(law, rows)[:, None])
         curve = self._fitter(self.texts[outer], rows, self.fitters[outer].noise).least_squares()
         scatter = law.scatter * (np.abs(rows.y) if law.loss.error == "relative" else 1.0)

@@ -3,19 +3,19 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import stdtr
 
 from punn.data.dataset import Dataset
-from punn.data.splits import some_rows
+from punn.data.splits import ROWS_TO_CHECK, ROWS_TO_FIT, some_rows
+from punn.evidence.noise import EXACT, ROUNDING, robust_deviation
+from punn.evidence.significance import UNLIKELY, reach
 from punn.formula.evaluation import Evaluator
 from punn.formula.expression import with_values
 from punn.kernels.blocks import Array
-from punn.model.law import Draft, Law, Parameter
-from punn.training.losses import Loss
-from punn.training.noise import EXACT, STUDENT_DOF, outliers, robust_deviation
+from punn.model.law import DIGITS, Draft, Law, Parameter
+from punn.training.losses import STUDENT_DOF, Loss
 
-_CHUNK_ROWS = 20_000
-_SINGULAR = 1e-14
+_SINGULAR, _HUGE = 1e-14, 1e300
 _AS_GOOD_AS_KNOWN = 10**9  # degrees of freedom, at which Student's t is the normal distribution
 
 
@@ -30,9 +30,15 @@ def residuals_of(predictions: Array, rows: Dataset, loss: Loss) -> Array:
 @np.errstate(all="ignore")
 def typical_miss(predictions: Array, rows: Dataset, loss: Loss) -> float | None:
     """The root mean square, in the loss's measure. None if a row has no value."""
-    unit = 1.0 if loss.error == "relative" else rows.size
+    unit = loss.unit(rows.size)
     costs = replace(loss, knee=loss.knee / unit).weigh(residuals_of(predictions, rows, loss) / unit)[0]
     return float(np.sqrt(costs.mean()) * unit) if np.isfinite(costs.mean()) else None
+
+
+def trusted_rows(law: Law, rows: Dataset) -> Array:
+    if not law.distrusted:
+        return np.ones(len(rows), bool)
+    return ~np.isin(np.array([*map(str, rows.rows.labels.tolist())]), [*map(str, law.distrusted)])
 
 
 def chi_squared(law: Law, rows: Dataset) -> float:
@@ -40,6 +46,7 @@ def chi_squared(law: Law, rows: Dataset) -> float:
     return float(np.sum((residuals_of(predictions_of(law, rows), rows, law.loss) * np.sqrt(rows.precision_unit)) ** 2))
 
 
+@np.errstate(all="ignore")
 def least_squares(draft: Draft, rows: Dataset, loss: Loss, pulls: Array) -> tuple[Array, ...]:
     """For the weighted Jacobian J: a root R of (JᵀJ)⁻¹, the step -R·Rᵀ·Jᵀ·pulls, and the undetermined parameters.
 
@@ -47,13 +54,14 @@ def least_squares(draft: Draft, rows: Dataset, loss: Loss, pulls: Array) -> tupl
     """
     evaluate, count = Evaluator([*draft.slopes, draft.full], rows.columns), len(draft.parameters)
     triangle, scales = np.zeros((count + 1, count + 1)), np.sqrt(rows.precisions)
-    for start in range(0, len(rows), _CHUNK_ROWS):
-        chunk = slice(start, start + _CHUNK_ROWS)
+    for start in range(0, len(rows), ROWS_TO_CHECK):
+        chunk = slice(start, start + ROWS_TO_CHECK)
         values = evaluate(rows.X[chunk])
-        with np.errstate(all="ignore"):
-            values[:-1] *= scales[chunk] / (values[-1] if loss.error == "relative" else 1.0)
+        values[:-1] *= scales[chunk] / (values[-1] if loss.error == "relative" else 1.0)
         values[-1] = pulls[chunk]
-        triangle[:] = np.linalg.qr(np.vstack([np.nan_to_num(values.T, posinf=0, neginf=0), triangle]), mode="r")
+        triangle[:] = np.linalg.qr(
+            np.vstack([np.nan_to_num(values.T, posinf=0, neginf=0).clip(-_HUGE, _HUGE), triangle]), mode="r"
+        )
     lengths = np.hypot.reduce(triangle[:, :count], axis=0, initial=0.0)
     lengths[lengths == 0] = 1.0
     left, sizes, right = np.linalg.svd(triangle[:count, :count] / lengths)
@@ -64,30 +72,31 @@ def least_squares(draft: Draft, rows: Dataset, loss: Loss, pulls: Array) -> tupl
 
 def infer(draft: Draft, rows: Dataset, loss: Loss) -> Law:
     """Wald intervals. For a robust loss they use Huber's variance E[ψ²] / E[ψ′]² in place of σ²."""
-    unit = 1.0 if loss.error == "relative" else rows.size
+    unit = loss.unit(rows.size)
     residuals = residuals_of(predictions_of(draft, rows), rows, loss) / unit
     dof = max(1, len(rows) - len(draft.parameters))
     inflation, robust = np.sqrt(len(rows) / dof), robust_deviation(residuals)
     pulls, firmness = _influence(residuals, replace(loss, knee=loss.knee / unit), robust)
-    root, step, undetermined = least_squares(draft, rows, loss, pulls * unit / firmness)
+    far = _outliers(residuals, max(robust * inflation, ROUNDING)) if loss.tails != "squared" else np.empty(0, int)
+    far, trusted = far[np.argsort(-np.abs(residuals[far]), kind="stable")], rows.precisions.copy()
+    trusted[far] = 0.0  # an outlier far out along an input would seem to pin the constants down
+    root, step, undetermined = least_squares(draft, replace(rows, precisions=trusted), loss, pulls * unit / firmness)
     deviation = float(np.sqrt(np.mean(pulls**2)) * inflation / firmness * unit)
     if rows.absolute_bars:
         deviation, dof = rows.precision_unit**-0.5, _AS_GOOD_AS_KNOWN
-    root, reach = np.nan_to_num(root * deviation), stdtrit(dof, 0.975)
+    root = np.nan_to_num(root * deviation)
     errors = np.where(
         undetermined | (len(rows) <= len(step) and not rows.absolute_bars),
         np.nan,
         np.hypot.reduce(root, axis=1, initial=0.0),
     )
     step *= any(parameter.rounded for parameter in draft.parameters)
-    parameters = tuple(_with_interval(*each, reach) for each in zip(draft.parameters, step, errors, strict=True))
+    parameters = tuple(_with_interval(*each, reach(dof)) for each in zip(draft.parameters, step, errors, strict=True))
     scatters = {
         "squared": deviation,
         "huber": robust * unit * inflation,
         "student": loss.knee / STUDENT_DOF**0.5 * inflation,
     }
-    far = outliers(residuals, max(robust * inflation, 100 * EXACT)) if loss.tails != "squared" else np.empty(0, int)
-    far = far[np.argsort(-np.abs(residuals[far]), kind="stable")]
     typical = float(np.median(rows.precisions))
     return Law(
         draft.expression,
@@ -104,6 +113,12 @@ def infer(draft: Draft, rows: Dataset, loss: Loss) -> Law:
     )
 
 
+def _outliers(residuals: Array, scale: float) -> Array:
+    """The rows that normal noise would put this far out in under one table in a hundred."""
+    dof = max(3.0, 0.37 * len(residuals))  # the median's efficiency
+    return (2 * len(residuals) * stdtr(dof, -np.abs(residuals) / scale) < UNLIKELY).nonzero()[0]
+
+
 def _influence(residuals: Array, loss: Loss, scale: float) -> tuple[Array, float]:
     """ψ, half the derivative of the loss, and the mean of ψ′."""
     if loss.tails == "squared":
@@ -118,28 +133,29 @@ def _influence(residuals: Array, loss: Loss, scale: float) -> tuple[Array, float
     )
 
 
-def _with_interval(parameter: Parameter, step: float, error: float, reach: float) -> Parameter:
+def _with_interval(parameter: Parameter, step: float, error: float, errors: float) -> Parameter:
     value = parameter.value
     with np.errstate(all="ignore"):
-        ends = np.array([step, step - reach * error, step + reach * error])
+        ends = np.array([step, step - errors * error, step + errors * error])
         ends = value * np.exp(ends / value) if parameter.scales and value else value + ends
+        ends[1:] = np.minimum(ends[1], value), np.maximum(ends[2], value)  # the roundings may be right, too
     estimate, low, high, spread = (float(x) if np.isfinite(x) else None for x in (*ends, error))
     return replace(parameter, estimate=estimate, std_error=spread, low=low, high=high)
 
 
 def digits_needed(draft: Draft, rows: Dataset, loss: Loss) -> int:
     """The fewest digits, from 3, with which the formula misses by no more than half a percent extra."""
-    rows = rows.take(some_rows(len(rows), 2000))
+    rows = rows.take(some_rows(len(rows), ROWS_TO_FIT))
     exponents = {parameter.name: parameter.value for parameter in draft.parameters if parameter.rounded}
     names = [name for name in draft.values if name not in exponents]
     evaluate = Evaluator([with_values(draft.expression, exponents)], rows.columns, names)
-    options = [draft.values_to(digits) for digits in range(3, 18)]
+    options = [draft.values_to(digits) for digits in DIGITS]
     predictions = evaluate(rows.X, np.array([[values[name] for name in names] for values in options]))[:, 0]
     with np.errstate(all="ignore"):
-        sizes = np.abs(residuals_of(predictions, rows, loss)) / (1.0 if loss.error == "relative" else rows.size)
+        sizes = np.abs(residuals_of(predictions, rows, loss)) / loss.unit(rows.size)
         measures = (
             np.sqrt(np.mean(sizes**2, axis=1)),
             np.mean(np.sqrt(sizes), axis=1) ** 2,
         )  # the second resists outliers
         enough = np.all([measure <= 1.005 * measure[-1] + EXACT for measure in measures], axis=0)
-    return 3 + int(enough.argmax()) if enough.any() else 17
+    return DIGITS[enough.argmax() if enough.any() else -1]

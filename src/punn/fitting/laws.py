@@ -8,12 +8,14 @@ from punn.data.columns import names_of
 from punn.data.dataset import Dataset
 from punn.data.splits import Split
 from punn.errors import InputError, listed, unknown
-from punn.fitting import verdict
+from punn.evidence.noise import NoiseChoice
+from punn.fitting.choice import verdict
+from punn.fitting.choice.chosen import Chosen
 from punn.fitting.dependence import independent_columns
 from punn.fitting.formed import Formed
+from punn.fitting.inference import predictions_of, trusted_rows
 from punn.fitting.learner import Choice, Outcome
-from punn.fitting.limits import with_limits
-from punn.fitting.searched import Searched
+from punn.fitting.scoring import regression_scores
 from punn.fitting.settings import Settings
 from punn.formula.parsing import parse_quantity
 from punn.kernels.blocks import Array
@@ -24,7 +26,6 @@ from punn.model.uncertainty import derived
 from punn.search.discovery import Scope
 from punn.search.kinds import kinds_named
 from punn.trainers import resolve
-from punn.training.noise import NoiseChoice
 from punn.training.watch import Watch
 
 
@@ -34,7 +35,8 @@ def learn_laws(data: Dataset, rows: Array, settings: Settings, watch: Watch) -> 
         usable, warnings = list(range(len(data.columns))), []
     _check(data, settings)
     data = replace(data, absolute_bars=settings.absolute_sigma)
-    fits: list[Searched | Formed] = []
+    fits: list[Chosen | Formed] = []
+    outcomes = list[Outcome]()
     for k, target in enumerate(data.targets):
         noise = NoiseChoice.named(settings.loss, settings.huber_delta, data.Y[:, k], target)
         if data.error_bars and len(noise.errors) > 1:
@@ -44,23 +46,29 @@ def learn_laws(data: Dataset, rows: Array, settings: Settings, watch: Watch) -> 
         own = data.for_target(k, in_logs=noise.errors == ("relative",))
         with watch.share(len(data.targets) - k):
             if settings.form is None:
-                fits.append(Searched(own, rows, _scope(settings, usable), noise, settings, watch))
+                fits.append(Chosen(own, rows, _scope(settings, usable), noise, settings, watch))
             else:
                 fits.append(Formed(own, rows, noise, settings, watch))
 
     def on_all_rows() -> Model:
-        outcomes = []
+        outcomes.clear()
         for k, each in enumerate(fits):
             with watch.share(len(fits) - k):
                 outcomes.append(_completed(each.finish(), each.data, settings))
-        return _model(data, settings, outcomes, warnings)
+        return _model(data, outcomes, warnings)
 
     def out_of_fold(folds: list[Split]) -> Array:
-        return np.column_stack([each.out_of_fold(folds) for each in fits]).clip(*settings.ends)
+        return np.column_stack([each.out_of_fold(folds) for each in fits])
 
-    drafts = [with_limits(each.draft(), data, settings.monotone or {}, settings.ends) for each in fits]
-    laws = tuple(Law(draft.expression, draft.parameters) for draft in drafts)
-    return Choice(Model(data.columns, data.targets, laws=laws), on_all_rows, out_of_fold)
+    def with_verdicts(model: Model) -> Model:
+        notes = []
+        for target, outcome in zip(data.targets, outcomes, strict=True):
+            verdicts = outcome.verdict(model.scores[target]) if outcome.verdict else []
+            notes += _about(target, data, [_noise_note(outcome.law, settings.loss), *verdicts, *outcome.notes])
+        return replace(model, notes=tuple(notes))
+
+    laws = tuple(Law(draft.expression, draft.parameters) for draft in (each.draft() for each in fits))
+    return Choice(Model(data.columns, data.targets, laws=laws), on_all_rows, out_of_fold, with_verdicts)
 
 
 def _check(data: Dataset, settings: Settings) -> None:
@@ -110,15 +118,17 @@ def _scope(settings: Settings, usable: list[int]) -> Scope:
     )
 
 
-def _model(data: Dataset, settings: Settings, outcomes: list[Outcome], shared_warnings: list[str]) -> Model:
-    notes, warnings = [], list(shared_warnings)
-    for target, outcome in zip(data.targets, outcomes, strict=True):
-        subject = f"{target}: " if len(data.targets) > 1 else ""
-        notes += [subject + text for text in (_noise_note(outcome.law, settings.loss), *outcome.notes)]
-        warnings += [subject + text for text in (*outcome.warnings, *_doubts(outcome.law, data))]
+def _about(target: str, data: Dataset, texts: list[str]) -> list[str]:
+    return [f"{target}: {text}" for text in texts] if len(data.targets) > 1 else texts
+
+
+def _model(data: Dataset, outcomes: list[Outcome], shared_warnings: list[str]) -> Model:
+    warnings = list(shared_warnings)
+    for place, (target, outcome) in enumerate(zip(data.targets, outcomes, strict=True)):
+        warnings += _about(target, data, [*outcome.warnings, *_doubts(outcome.law, data.for_target(place))])
     history = tuple((count, loss) for count, loss in outcomes[0].history if np.isfinite(loss))
     laws = tuple(outcome.law for outcome in outcomes)
-    return Model(data.columns, data.targets, laws=laws, notes=tuple(notes), warnings=tuple(warnings), history=history)
+    return Model(data.columns, data.targets, laws=laws, warnings=tuple(warnings), history=history)
 
 
 def _noise_note(law: Law, requested: str) -> str:
@@ -135,7 +145,10 @@ def _doubts(law: Law, data: Dataset) -> list[str]:
     doubts = []
     if law.distrusted:
         rows = f"{data.rows.noun}{'s' * (len(law.distrusted) > 1)} {listed(law.distrusted, 12)}"
-        doubts.append(f"Distrusted as outliers, and given little weight: {rows}.")
+        trusted = data.take(trusted_rows(law, data).nonzero()[0])
+        r2 = regression_scores(predictions_of(law, trusted), trusted.y, trusted.precisions)["r2"]
+        rest = f" On the other rows R² is {r2:.4g}." if r2 is not None else ""
+        doubts.append(f"Distrusted as outliers, and given little weight: {rows}.{rest}")
     if loose := [parameter.name for parameter in law.parameters if parameter.std_error is None]:
         doubts.append(
             f"The data do not determine {listed(loose)} separately, so their values are one choice of many, with "

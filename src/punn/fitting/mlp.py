@@ -10,10 +10,12 @@ from punn.data.checks import whole_number
 from punn.data.dataset import Dataset
 from punn.data.splits import Scaling
 from punn.errors import InputError, counted
+from punn.evidence.noise import EXACT
 from punn.fitting.learner import Choice
-from punn.fitting.network_fitter import NetworkFitter, descent_for, history_of, numeric_features
+from punn.fitting.network_fitter import BIAS_DECAY, NetworkFitter, descent_for, history_of, numeric_features
 from punn.fitting.relevance import relevant
 from punn.fitting.settings import Settings
+from punn.fitting.validation import USUAL_SHARE
 from punn.kernels.blocks import Array
 from punn.kernels.threads import thread_count
 from punn.model.layers import Ensemble, Layer
@@ -31,7 +33,8 @@ _NAMED_TRAINER_SIZE = (15,)
 _CHOOSING_ROWS, _REFITTING_ROWS = 10_000, 100_000
 _MANY_INPUTS, _ROWS_TO_TELL = 8, 60  # from which irrelevant inputs are looked for
 _MOST_MEMBERS, _BAYES_EPOCHS = 8, 120
-_REFIT_SHARE, _STOPPING_SHARE = 0.2, 0.15  # of the epochs, and of the rows
+_WARMING_SHARE, _REFIT_SHARE = 0.1, 0.2  # of the epochs: before the decay is estimated, and on all the rows
+_SLIGHT = 1e-3  # a decay that only keeps the weights finite
 _WORK = 1.8e11  # multiplications for the members of an average, about three seconds' worth
 
 
@@ -72,7 +75,7 @@ def _sized(learner: "_Learner", rows: Array) -> tuple["_Learner", SumNetwork, fl
         learners += [_Learner(learner.data, learner.settings, learner.watch, kept)] * bool(0 < len(kept) <= count / 2)
     folds = fitter.folds(rows)
     sizes = [(each, *each.sized(rows, folds)) for each in learners if each is learner or not learner.watch.ended]
-    return min(sizes[: 1 if learner.watch.ended else None], key=lambda each: each[3])[:3]
+    return min(sizes[: 1 if learner.watch.ended else None], key=lambda each: each[-1])[:-1]
 
 
 class _Learner:
@@ -124,7 +127,7 @@ class _Learner:
     def by_named_trainer(self, rows: Array, share: float) -> _Trained:
         """One run, stopped early on a share of the rows as fitnet does, unless there is a goal to reach."""
         network = self._network(_NAMED_TRAINER_SIZE if self.size_is_ours else self.settings.hidden_layer_sizes)
-        count = round(_STOPPING_SHARE * len(rows)) if not self.goal and len(rows) >= 20 else 0
+        count = round(USUAL_SHARE * len(rows)) if not self.goal and len(rows) >= 20 else 0
         rest, stopping = (rows[part] for part in splits.at_random(len(rows), count, self.fitter.rng))
         results = self._descend(network, np.sort(rest), stopping, 1, share)
         return _Trained(network, None, results[0].weights[None], results, stopping)
@@ -135,7 +138,7 @@ class _Learner:
         assert self.trainer
         second_order = isinstance(self.trainer, LevenbergMarquardt)
         validation = (stopping, 20 if second_order else 500) if len(stopping) else None
-        decay = 1e-3 * _decayed(network) if self.data.classes else None
+        decay = _decayed(network, _SLIGHT) if self.data.classes else None
         budget = self._budget(1000 if second_order else 3000, share)
         return self.fitter.train(network, rows, self.trainer, budget, starts, decay, validation)
 
@@ -161,7 +164,7 @@ class _Learner:
                 best, lowest, misses = (network, decay), score, 0
             else:
                 misses += 1
-            if self.watch.ended or lowest < 1e-10 or misses >= (1 if len(rows) < 50 or self.data.classes else 2):
+            if self.watch.ended or lowest < EXACT or misses >= (1 if len(rows) < 50 or self.data.classes else 2):
                 break
         return *best, lowest
 
@@ -178,9 +181,9 @@ class _Learner:
         first: list[Result] = []
         starts: Array | int = count
         if decay is None:  # estimating the decay from a random start can flatten the network
-            budget = self._budget(_BAYES_EPOCHS, 0.1)
-            first = self.fitter.train(network, rows, descent_for(network)[0], budget, count, 1e-3 * _decayed(network))
-            starts, share = np.array([result.weights for result in first]), share - 0.1
+            budget = self._budget(_BAYES_EPOCHS, _WARMING_SHARE)
+            first = self.fitter.train(network, rows, descent_for(network)[0], budget, count, _decayed(network, _SLIGHT))
+            starts, share = np.array([result.weights for result in first]), share - _WARMING_SHARE
         results, weights = self._regularised(network, rows, starts, decay, share)
         losses = np.array([result.loss for result in results])
         order = np.argsort(losses, kind="stable")
@@ -191,9 +194,7 @@ class _Learner:
         self, network: SumNetwork, rows: Array, starts: Array | int, decay: float | None, share: float
     ) -> tuple[list[Result], Array]:
         if decay is None:
-            trainer = self.trainer or BayesianRegularisation(
-                mu=1.0, decrease=0.2, increase=4.0, tolerance=1e-5, min_gradient=0.0
-            )
+            trainer = self.trainer or BayesianRegularisation(mu=1.0, increase=4.0, tolerance=1e-5, min_gradient=0.0)
             epochs = _BAYES_EPOCHS * int(
                 np.clip(3e7 / (len(rows) * network.size**2), 1, 5)
             )  # more where they are cheap
@@ -201,7 +202,7 @@ class _Learner:
             return results, np.array([result.final_weights for result in results])
         trainer, epochs = descent_for(network)
         results = self.fitter.train(
-            network, rows, trainer, self._budget(2 * epochs, share), starts, decay * _decayed(network)
+            network, rows, trainer, self._budget(2 * epochs, share), starts, _decayed(network, decay)
         )
         return results, np.array([result.weights for result in results])
 
@@ -253,9 +254,9 @@ class _Learner:
         )
 
 
-def _decayed(network: SumNetwork) -> Array:
+def _decayed(network: SumNetwork, decay: float = 1.0) -> Array:
     """How strongly each weight decays. Biases hardly do."""
     strengths = np.ones(network.size)
     for layer in network.unpack(strengths):
-        layer[:, -1] = 0.01
-    return strengths
+        layer[:, -1] = BIAS_DECAY
+    return decay * strengths

@@ -9,6 +9,7 @@ import numpy as np
 from punn.data import splits
 from punn.data.dataset import Dataset
 from punn.data.splits import Split
+from punn.fitting.validation import FOLDS
 from punn.formula.evaluation import Evaluator
 from punn.formula.expression import Expr, leaf
 from punn.kernels.blocks import Array
@@ -18,11 +19,12 @@ from punn.trainers.chain import FEW_WEIGHTS
 from punn.training.loop import Budget, Loop, Result, Validation
 from punn.training.losses import SQUARED, Loss
 from punn.training.objective import NetworkObjective
-from punn.training.runs import Runs
+from punn.training.runs import Runs, seed_from
 from punn.training.watch import Watch
 
 _DECAYS = (3.0, 0.5, 0.1, 0.02, 0.003, 0.0003)  # of the squared weights, against the summed loss
-_FOLDS, _ROWS_FOR_ONE_FOLD = 4, 2000
+BIAS_DECAY = 0.01  # of that of the other weights
+_ROWS_FOR_ONE_FOLD = 2000
 
 
 def numeric_features(data: Dataset, *, every_level: bool) -> tuple[list[Expr], Array]:
@@ -37,7 +39,7 @@ def numeric_features(data: Dataset, *, every_level: bool) -> tuple[list[Expr], A
 def descent_for(network: Network) -> tuple[Trainer, int]:
     """A trainer for a decayed loss, and its epochs: second order while the weights are few."""
     if network.size <= FEW_WEIGHTS:
-        return LevenbergMarquardt(mu=1.0, decrease=0.2, increase=4.0, tolerance=3e-4), 60
+        return LevenbergMarquardt(mu=1.0, increase=4.0, tolerance=3e-4), 60
     return ScaledConjugateGradient(), 400
 
 
@@ -74,7 +76,7 @@ class NetworkFitter:
     ) -> list[Result]:
         """From given weights or a number of random ones. `validation` is (rows, patience)."""
         count = starts if isinstance(starts, int) else len(starts)
-        runs = Runs(self.objective(network, rows, decay), count, int(self.rng.integers(2**32)), bounds=bounds)
+        runs = Runs(self.objective(network, rows, decay), count, seed_from(self.rng), bounds=bounds)
         judge = validation and Validation(self.objective(network, validation[0]), runs, validation[1])
         unscaled = self._unscaled_loss(network, rows)
         loop = Loop(runs, budget, judge, unscaled, self.watch.check, goal_on_test=unscaled is not None)
@@ -99,7 +101,7 @@ class NetworkFitter:
 
     def folds(self, rows: Array) -> list[Split]:
         """Many rows need only one."""
-        folds = splits.folds(self.data.take(rows), _FOLDS, self.rng)[: 1 if len(rows) > _ROWS_FOR_ONE_FOLD else None]
+        folds = splits.folds(self.data.take(rows), FOLDS, self.rng)[: 1 if len(rows) > _ROWS_FOR_ONE_FOLD else None]
         return [(rows[rest], rows[held]) for rest, held in folds]
 
     def cross_validate(self, network: Network, folds: Sequence[Split], fit: Callable[[Array], Array]) -> float:

@@ -7,17 +7,19 @@ import numpy as np
 
 from punn.data.columns import names_of
 from punn.data.dataset import Dataset
-from punn.data.splits import Scaling, Split, some_rows
+from punn.data.splits import ROWS_TO_FIT, Scaling, Split, some_rows
 from punn.errors import counted
+from punn.evidence import prices
+from punn.evidence.significance import TWO_ERRORS, UNLIKELY
 from punn.fitting.learner import Choice
-from punn.fitting.network_fitter import NetworkFitter, descent_for, history_of, numeric_features
+from punn.fitting.network_fitter import BIAS_DECAY, NetworkFitter, descent_for, history_of, numeric_features
 from punn.fitting.settings import Settings
 from punn.formula.evaluation import Evaluator
 from punn.formula.expression import ONE, add, leaf, mul
 from punn.kernels import screening
 from punn.kernels.blocks import Array
 from punn.kernels.threads import thread_count
-from punn.model.law import Draft, Law, Parameter, named_in_order
+from punn.model.law import DIGITS, Draft, Law, Parameter, named_in_order
 from punn.model.model import Model
 from punn.networks import ProductNetwork, SumNetwork
 from punn.search.editing import sum_of_products
@@ -33,7 +35,6 @@ from punn.training.watch import Watch
 _UNIT_COUNTS, _STARTS, _CHOOSING_ROWS = (1, 2, 4, 8), 8, 4000
 _LARGEST_EXPONENT = 6.0
 _CLEAR_GAIN, _LEAST_GAIN = 0.8, 0.02  # a larger model must cut the cross-validated loss to this share, and by this
-_UNROUNDED_COST = 4.0  # in χ², so an exponent is rounded within two standard errors
 
 Bounds = tuple[Array, Array]
 
@@ -142,7 +143,7 @@ def _products(data: Dataset, fitter_on: Callable[[Array], NetworkFitter], effort
     def with_units(count: int) -> _Scores:
         network = ProductNetwork(len(features), count, fitter.targets.shape[1], False, True, 1.5)
         decayed, (low, high) = np.ones(network.size), np.outer([-np.inf, np.inf], np.ones(network.size))
-        network.unpack(decayed)[0][:], network.unpack(decayed)[1][:, -1] = 3.0, 0.01
+        network.unpack(decayed)[0][:], network.unpack(decayed)[1][:, -1] = 3.0, BIAS_DECAY
         network.unpack(low)[0][:] = np.where(features.signed, 0.0, -_LARGEST_EXPONENT)  # no pole where an input is 0
         network.unpack(high)[0][:] = _LARGEST_EXPONENT
 
@@ -166,10 +167,16 @@ def _roundings(scores: _Scores, features: Features, rows: Array, weights: Array)
     objective.gauss_newton(weights[None].copy(), np.arange(1), np.full(1, np.inf), model)
     rules, signed = np.full(network.size, screening.KEEP), np.zeros(network.size, bool)
     network.unpack(rules)[0][:], network.unpack(signed)[0][:] = features.roundings, features.signed
-    values, order, costs = weights.copy(), np.empty(network.size, int), np.full(network.size, _UNROUNDED_COST)
+    values, order, costs = weights.copy(), np.empty(network.size, int), np.full(network.size, TWO_ERRORS)
     covariance = np.linalg.pinv(2 * np.nan_to_num(model.curvature[0]), hermitian=True)
     count = screening.rounding_path(
-        covariance, values, np.where(signed, screening.KEEP, rules), costs, 0 * costs, order
+        covariance,
+        values,
+        np.where(signed, screening.KEEP, rules),
+        costs,
+        0 * costs,
+        np.array(prices.DENOMINATOR),
+        order,
     )
     values = np.where(signed, np.rint(weights), values)
     for length in sorted({count, count // 2, count // 4, 0}, reverse=True):
@@ -180,13 +187,13 @@ def _roundings(scores: _Scores, features: Features, rows: Array, weights: Array)
 def _model(data: Dataset, scores: _Scores, stages: list[Result]) -> Model:
     """The formulas keep the fewest digits that give the same probabilities."""
     laws = [Law(draft.expression, draft.parameters) for draft in scores.written(stages[-1].weights, scores.bounds)]
-    bare, X = Model(data.columns, data.targets, data.classes), data.X[some_rows(len(data), 2000)]
+    bare, X = Model(data.columns, data.targets, data.classes), data.X[some_rows(len(data), ROWS_TO_FIT)]
 
     def chances(digits: int) -> Array:
         return bare.probabilities(Evaluator([replace(law, digits=digits).short for law in laws], data.columns)(X).T)
 
-    exact = chances(17)
-    digits = next((digits for digits in range(3, 17) if np.abs(chances(digits) - exact).max() < 0.01), 17)
+    exact = chances(DIGITS[-1])
+    digits = next((digits for digits in DIGITS if np.abs(chances(digits) - exact).max() < UNLIKELY), DIGITS[-1])
     return replace(
         bare,
         laws=tuple(replace(law, digits=digits) for law in laws),

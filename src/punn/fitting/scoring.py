@@ -11,6 +11,7 @@ from punn.model.model import Model
 Scores = dict[str, dict[str, Any]]  # by target
 
 _FEWEST_FOR_R2 = 3
+_TRIVIAL = 0.01  # a gain in R² or accuracy
 _OVERFITTED = 0.3  # a drop in R² or accuracy from the fitted rows to unseen ones
 
 
@@ -44,7 +45,7 @@ def regression_scores(predictions: Array, target: Array, precisions: Array) -> d
         "r2": finite(1 - mse / np.average(spread**2, weights=precisions)) if varies else None,
         "rmse": finite(np.sqrt(mse) * unit),
         "rmse_std_error": finite(
-            np.std(sizes**2 * precisions / precisions.mean()) / np.sqrt(4 * mse * len(target)) * unit
+            np.std(sizes**2 * precisions / precisions.mean()) / (2 * np.sqrt(mse * len(target))) * unit
         )
         if mse
         else 0.0,
@@ -68,7 +69,7 @@ def _classification(predicted: Array, data: Dataset) -> dict[str, Any]:
 
 def doubts(by_target: Scores, classes: int) -> list[str]:
     """A warning for each target that is predicted no better than without the inputs, or far worse on unseen rows."""
-    measure, trivial = ("balanced_accuracy", 1 / classes + 0.01) if classes else ("r2", 0.01)
+    measure, trivial = ("balanced_accuracy", 1 / classes + _TRIVIAL) if classes else ("r2", _TRIVIAL)
     warnings, label = [], "balanced accuracy" if classes else "R²"
     for target, each in by_target.items():
         own, unseen = each[measure], each.get(f"held_out_{measure}")

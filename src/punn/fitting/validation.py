@@ -13,7 +13,7 @@ from punn.training.runs import generator
 
 FEWEST_ROWS = 6  # to score at all
 SMALL_TABLE, _SMALL_FOR_A_NETWORK = 200, 64  # up to which the usual share is under 30 rows, and under 10
-_FOLDS, _USUAL_SHARE, _MOST_HELD_OUT = 4, 0.15, 20_000
+FOLDS, USUAL_SHARE = 4, 0.15
 
 
 class Plan(NamedTuple):
@@ -28,15 +28,17 @@ def plan(data: Dataset, settings: Settings) -> Plan:
     small = len(data) <= (_SMALL_FOR_A_NETWORK if settings.network == "mlp" or data.classes else SMALL_TABLE)
     if settings.holdout == "auto" and small:
         return Plan(np.arange(len(data)), np.arange(0), folds_of(data, settings.seed))
-    share = _USUAL_SHARE if isinstance(settings.holdout, str) else settings.holdout
-    count = min(round(share * len(data)), _MOST_HELD_OUT) if len(data) >= FEWEST_ROWS else 0
+    share = USUAL_SHARE if isinstance(settings.holdout, str) else settings.holdout
+    count = min(round(share * len(data)), splits.ROWS_TO_CHECK) if len(data) >= FEWEST_ROWS else 0
     return Plan(*splits.across_the_target(data, count, generator(settings.seed, 0)), [])
 
 
 def folds_of(data: Dataset, seed: int) -> list[splits.Split]:
     """No folds if the rows are too few, or a class would have none left to be learnt from."""
-    folds = splits.folds(data, _FOLDS, generator(seed, 0)) if len(data) >= FEWEST_ROWS else []
-    learnable = all(len(rows) >= 3 and (not data.classes or data.Y[rows].any(axis=0).all()) for rows, _ in folds)
+    folds = splits.folds(data, FOLDS, generator(seed, 0)) if len(data) >= FEWEST_ROWS else []
+    learnable = all(
+        len(rows) >= FEWEST_ROWS / 2 and (not data.classes or data.Y[rows].any(axis=0).all()) for rows, _ in folds
+    )
     return folds if learnable else []
 
 

@@ -9,6 +9,8 @@ if TYPE_CHECKING:
 else:
     Value = float | str | tuple[str, str] | None
 
+TWELFTHS = 12  # a simple exponent is a whole number of these: a half, a third or a quarter
+
 
 class Expr(NamedTuple):
     """`op` is "add", "mul", "pow" or one of `functions.FUNCTIONS`, or for a leaf what its `value` is.
@@ -136,6 +138,6 @@ def with_values_in_place(expression: Expr, values: Mapping[str, float]) -> Expr:
 
 def simple_fraction(value: float) -> Fraction | None:
     """The fraction with a small denominator that is exactly this float. Fifths read better as decimals."""
-    fraction = Fraction(value).limit_denominator(12) if abs(value) < 1e6 else None
+    fraction = Fraction(value).limit_denominator(TWELFTHS) if abs(value) < 1e6 else None
     simple = fraction is not None and fraction.denominator % 5 and float(fraction) == value
     return fraction if simple else None

@@ -25,7 +25,6 @@ class Function:
     parity: int = 0  # 1 if f(-x) = f(x), and -1 if f(-x) = -f(x)
     period: float = 0.0
     bends: float = 0.0  # within about this distance of 0 its shape changes; 0 if it has no scale of its own
-    cost: float = 0.0  # in the search's criterion, more for a rarer one; 0 if the search does not use it
 
 
 def _square(x: Expr) -> Expr:
@@ -44,13 +43,7 @@ def _steps(a: Expr, b: Expr) -> tuple[Expr, Expr]:
 
 FUNCTIONS = {
     "exp": Function(
-        kernels.EXP,
-        lambda x: (call("exp", x),),
-        {"latex": r"\exp"},
-        overflows=True,
-        levels_off=True,
-        bends=2.0,
-        cost=5.0,
+        kernels.EXP, lambda x: (call("exp", x),), {"latex": r"\exp"}, overflows=True, levels_off=True, bends=2.0
     ),
     "log": Function(
         kernels.LOG,
@@ -58,7 +51,6 @@ FUNCTIONS = {
         {"excel": "LN", "latex": r"\ln", "html": "ln"},
         _POSITIVE,
         overflows=True,
-        cost=6.0,
     ),
     "log10": Function(
         kernels.LOG10,
@@ -67,23 +59,14 @@ FUNCTIONS = {
         _POSITIVE,
         overflows=True,
     ),
-    "sin": Function(
-        kernels.SIN, lambda x: (call("cos", x),), {"latex": r"\sin"}, parity=-1, period=2 * math.pi, cost=7.0
-    ),
+    "sin": Function(kernels.SIN, lambda x: (call("cos", x),), {"latex": r"\sin"}, parity=-1, period=2 * math.pi),
     "cos": Function(
-        kernels.COS, lambda x: (negative(call("sin", x)),), {"latex": r"\cos"}, parity=1, period=2 * math.pi, cost=7.0
+        kernels.COS, lambda x: (negative(call("sin", x)),), {"latex": r"\cos"}, parity=1, period=2 * math.pi
     ),
     "tan": Function(
-        kernels.TAN,
-        lambda x: (power(call("cos", x), number(-2)),),
-        {"latex": r"\tan"},
-        parity=-1,
-        period=math.pi,
-        cost=11.0,
+        kernels.TAN, lambda x: (power(call("cos", x), number(-2)),), {"latex": r"\tan"}, parity=-1, period=math.pi
     ),
-    "asin": Function(
-        kernels.ASIN, lambda x: (_arcsine_slope(x),), {"latex": r"\arcsin"}, _UNIT, parity=-1, bends=0.5, cost=11.0
-    ),
+    "asin": Function(kernels.ASIN, lambda x: (_arcsine_slope(x),), {"latex": r"\arcsin"}, _UNIT, parity=-1, bends=0.5),
     "acos": Function(kernels.ACOS, lambda x: (negative(_arcsine_slope(x)),), {"latex": r"\arccos"}, _UNIT, bends=0.5),
     "atan": Function(
         kernels.ATAN,
@@ -92,13 +75,12 @@ FUNCTIONS = {
         levels_off=True,
         parity=-1,
         bends=2.0,
-        cost=10.0,
     ),
     "sinh": Function(
-        kernels.SINH, lambda x: (call("cosh", x),), {"latex": r"\sinh"}, overflows=True, parity=-1, bends=2.0, cost=11.0
+        kernels.SINH, lambda x: (call("cosh", x),), {"latex": r"\sinh"}, overflows=True, parity=-1, bends=2.0
     ),
     "cosh": Function(
-        kernels.COSH, lambda x: (call("sinh", x),), {"latex": r"\cosh"}, overflows=True, parity=1, bends=2.0, cost=11.0
+        kernels.COSH, lambda x: (call("sinh", x),), {"latex": r"\cosh"}, overflows=True, parity=1, bends=2.0
     ),
     "tanh": Function(
         kernels.TANH,
@@ -107,7 +89,6 @@ FUNCTIONS = {
         levels_off=True,
         parity=-1,
         bends=1.0,
-        cost=8.0,
     ),
     "erf": Function(
         kernels.ERF,
@@ -115,7 +96,6 @@ FUNCTIONS = {
         levels_off=True,
         parity=-1,
         bends=1.0,
-        cost=11.0,
     ),
     "abs": Function(
         kernels.ABS, lambda x: (call("sign", x),), {"c": "fabs", "python": "abs", "sympy": "Abs"}, parity=1

@@ -9,6 +9,7 @@ Array = NDArray[Any]
 
 _BLOCK_ROWS = 256
 _VECTOR_ROWS = 8
+TINY = 1e-300  # keeps a divisor, or what a logarithm is taken of, from zero
 
 
 def blocked(table: Array, *, repeat: bool = True) -> Array:

@@ -19,7 +19,7 @@ SMALL: dict[Any, tuple[Any, ...]] = {
     records.record: (_I1, _I1, _F1, _F2, _F1, _F2, _I1),
     algebra.damped_steps: (_I1, _F3, _F2, _F2, _F2),
     screening.invert: (_F3, _I1, _F3),
-    screening.rounding_path: (_F2, _F1, _I1, _F1, _F1, _I1),
+    screening.rounding_path: (_F2, _F1, _I1, _F1, _F1, _F1, _I1),
     losses.weigh: (int64, _F1, _F1, _F1),
     screening.orthonormalise: (_F2,),
     screening.product_gains: (_F2, _F2, _F2, _F2, _F2),

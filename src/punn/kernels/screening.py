@@ -8,8 +8,7 @@ from punn.kernels.compiling import kernel
 
 KEEP, ZERO_ONLY, WHOLE_ONLY, ANY = range(4)  # what a weight may be rounded to
 
-# For each denominator: its cost in description length, and the standard error that pins such a value down.
-DENOMINATOR_COSTS = (0.0, 3.0, 7.0, 7.0)
+# For each denominator, the standard error that pins such a value down.
 PINNING_ERRORS = (0.125, 0.06, 0.02, 0.02)
 
 
@@ -31,7 +30,13 @@ def invert(matrices: Array, sizes: Array, inverses: Array) -> None:
 
 @kernel
 def rounding_path(
-    covariance: Array, values: Array, rules: Array, free_costs: Array, factor_costs: Array, order: Array
+    covariance: Array,
+    values: Array,
+    rules: Array,
+    free_costs: Array,
+    factor_costs: Array,
+    denominator_costs: Array,
+    order: Array,
 ) -> int:
     """Round weights one at a time, the surest first, for as long as that shortens the description.
 
@@ -53,7 +58,7 @@ def rounding_path(
                         continue
                     value = top / denominator
                     cost = (values[i] - value) ** 2 / variance + factor_costs[i]
-                    cost += DENOMINATOR_COSTS[denominator - 1] + abs(value) - 1
+                    cost += denominator_costs[denominator - 1] + abs(value) - 1
                     if cost < best and variance <= PINNING_ERRORS[denominator - 1] ** 2:
                         best, choice, cost = cost, value, best
                     second = min(second, max(cost, best + 0.1)) if best < second else second

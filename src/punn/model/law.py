@@ -10,6 +10,8 @@ from punn.formula.calculus import derivative
 from punn.formula.expression import Expr, leaf, leaves, number, rewritten, substitute, with_values, with_values_in_place
 from punn.training.losses import SQUARED, Loss
 
+DIGITS = range(3, 18)  # that a constant may be printed with. The last holds any float
+
 
 @dataclass(frozen=True)
 class Parameter:
@@ -101,6 +103,18 @@ class Candidate:
 
 
 @dataclass(frozen=True)
+class Rival:
+    """A formula of the pool. The lowest sum of misfit and price wins, and the weight is its probability."""
+
+    formula: str
+    title: str  # of a named curve or a shrunken fit
+    weight: float
+    misfit: float
+    price: float
+    chosen: bool
+
+
+@dataclass(frozen=True)
 class RivalForm:
     """One of several forms that were compared. If it holds a smaller one, `f` and `p` test it `against` that."""
 
@@ -131,6 +145,7 @@ class Law(Draft):
     derived: tuple[Parameter, ...] = ()  # functions of the parameters, each with its formula as its role
     forms: tuple[RivalForm, ...] = ()
     target_range: tuple[float | None, float | None] = (None, None)
+    rivals: tuple[Rival, ...] = ()
 
     @property
     def alternatives(self) -> list[dict[str, Any]]:

@@ -16,7 +16,7 @@ from punn.formula.evaluation import Columns, Evaluator
 from punn.formula.expression import input_names, walk
 from punn.kernels.blocks import Array
 from punn.model.model import Model
-from punn.training.noise import STUDENT_DOF
+from punn.training.losses import STUDENT_DOF
 
 
 def require_columns(model: Model, names: Collection[str]) -> None:

@@ -1,8 +1,8 @@
 """What follows from a law's parameters and their covariance."""
 
 import numpy as np
-from scipy.special import stdtrit
 
+from punn.evidence.significance import reach
 from punn.formula.evaluation import Evaluator
 from punn.formula.expression import Expr, leaves
 from punn.formula.printing import Printer
@@ -26,7 +26,7 @@ def derived(law: Law, name: str, expression: Expr) -> Parameter:
         return Parameter(name, 0.0, f"{role}, which is undefined here")
     if any(each.std_error is None for each in used) or not np.isfinite(error):
         return Parameter(name, value, role)
-    ends = stdtrit(law.dof, 0.975) * error * np.array([-1, 1])
+    ends = reach(law.dof) * error * np.array([-1, 1])
     signed = all(low * high > 0 for low, high in (each.interval for each in used))
     ends = (
         value * np.exp(ends / abs(value) * np.sign(value))

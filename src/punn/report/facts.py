@@ -9,6 +9,8 @@ from punn.report.text import figure
 
 Rows = list[list[Any]]
 
+RIVALS = "Rivals (the lowest misfit plus price wins)"
+
 
 def r2_text(value: float) -> str:
     """Enough digits to show how far it is from 1."""
@@ -28,8 +30,6 @@ def measures(scores: dict[str, Any], prefix: str) -> list[tuple[str, str]]:
         "accuracy": ("accuracy", "{:.1%}".format),
     }
     shown = {key: value for key in formats if (value := scores.get(prefix + key)) is not None}
-    if shown.get("mean_relative_error", 0) > 1:  # a target near zero makes it meaningless
-        del shown["mean_relative_error"]
     spread = scores.get("held_out_rmse_std_error") if prefix else None
     margins = {"rmse": f" ± {figure(spread, 2)}" if spread else ""}
     return [(formats[key][0], formats[key][1](value) + margins.get(key, "")) for key, value in shown.items()]
@@ -77,6 +77,14 @@ def candidate_rows(law: Law) -> Rows:
         ["→" * each.chosen, each.terms, error_text(each.validation_error, law.loss.error == "relative"), each.formula]
         for each in law.candidates
     ]
+
+
+def rival_rows(law: Law) -> Rows:
+    rows: Rows = [["", "weight", "misfit", "price", "formula"]]
+    for each in law.rivals:
+        figures = f"{each.weight:.0%}", f"{each.misfit:.1f}", f"{each.price:.1f}"
+        rows.append(["→" * each.chosen, *figures, each.formula + f"   [{each.title}]" * bool(each.title)])
+    return rows
 
 
 def form_rows(law: Law) -> Rows:

@@ -98,6 +98,7 @@ def page(model: Model, rows: Dataset, source: str = "") -> str:
                     if "fit" not in kinds
                 ],
                 "candidates": law and searched and facts.candidate_rows(law),
+                "rivals": law and len(law.rivals) > 1 and facts.rival_rows(law),
                 "forms": law and law.forms and facts.form_rows(law),
                 "search": [("Size against error", drawn("sizes", output=k))] if searched else [],
             }

@@ -27,6 +27,8 @@ def summary(model: Model) -> str:
         blocks.append(f"Parameters of {name} = {text(law.expression)}\n{aligned(facts.parameter_rows(law))}")
         if law.forms:
             blocks.append(f"Forms compared:\n{aligned(facts.form_rows(law))}")
+        if len(law.rivals) > 1:
+            blocks.append(f"{facts.RIVALS}:\n{aligned(facts.rival_rows(law))}")
         if len(law.candidates) > 1:
             rows = facts.candidate_rows(law)
             blocks.append(f"Sizes considered (take another with --candidate TERMS):\n{aligned(rows)}")
@@ -54,6 +56,7 @@ def record(model: Model) -> dict[str, Any]:
         "parameters": by_output([{each.name: asdict(each) for each in law.parameters} for law in model.laws]),
         "derived": by_output([{each.name: asdict(each) for each in law.derived} for law in model.laws]),
         "candidates": by_output([law.alternatives for law in model.laws]),
+        "rivals": by_output([[asdict(each) for each in law.rivals] for law in model.laws]),
         "outliers": model.distrusted,
         "notes": model.notes,
         "warnings": model.warnings,

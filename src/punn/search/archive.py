@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from punn.evidence.score import Score
 from punn.networks.deep import Wiring
 from punn.search.editing import size
-from punn.training.noise import Noise
 
 _LOOKALIKE, _TRIED = 2, 3  # places that a formula moves back for each better one of its shape, and each time grown
 
@@ -16,14 +16,14 @@ _LOOKALIKE, _TRIED = 2, 3  # places that a formula moves back for each better on
 @dataclass(eq=False)
 class Scored:
     wiring: Wiring
-    noise: Noise
-    length: float  # by the criterion
+    score: Score
+    price: float  # of its structure
     exact: bool = False  # it misses only by rounding
     tries: int = 0  # times that it has been grown
 
     def __post_init__(self) -> None:
         self.size, self.constants = size(self.wiring), int(np.count_nonzero(self.wiring.free))
-        self.aic = self.noise.deviance + 2 * self.constants
+        self.length = self.score.total + self.price
         self.shape = tuple(sorted(self.wiring.kinds.tolist()))
         self.rounded = not self.wiring.free[:, :-1].any()
 
@@ -43,24 +43,12 @@ class Archive:
         return self._entries[0]
 
     def add(self, entries: Iterable[Scored]) -> None:
-        """One of the same size, shape and length as an earlier one is that formula found again."""
-        known = {(each.size, each.shape, round(each.length)): each for each in [*entries, *self._entries]}
+        """One of the same size, shape, error and length as an earlier one is that formula found again."""
+        known = {
+            (each.size, each.shape, each.score.loss.error, round(each.length)): each
+            for each in [*entries, *self._entries]
+        }
         self._entries = sorted(known.values(), key=lambda each: each.length)
-
-    def keep_leaders_if(self, sound: Callable[[Scored], bool]) -> None:
-        """Drop formulas until the shortest of each size is sound."""
-        passed = set[Scored]()
-        while unchecked := [each for each in self.front().values() if each not in passed]:
-            passed.update(filter(sound, unchecked))
-            self._entries = [each for each in self._entries if each in passed or each not in unchecked]
-
-    def as_good_as(self, chosen: Scored, within: float) -> list[Scored]:
-        """Of each other shape the one that fits best by AIC, if it is so near and has no more constants."""
-        near = [each for each in self._entries if each.aic < chosen.aic + within and each.constants <= chosen.constants]
-        near.sort(key=lambda each: (not each.rounded, each.aic + each.length))
-        shapes = {(each.shape, each.size): each for each in reversed(near)}
-        shapes.pop((chosen.shape, chosen.size), None)
-        return sorted(shapes.values(), key=near.index)
 
     def front(self, allowed: Callable[[Scored], bool] = lambda _: True) -> dict[int, Scored]:
         """The shortest of each size, smallest first."""

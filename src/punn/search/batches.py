@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from punn.data.splits import ROWS_TO_SKETCH
 from punn.kernels.blocks import Array, unblocked
 from punn.kernels.compiling import GAUSS_NEWTON, JACOBIAN, LOSS, OUTPUTS
 from punn.kernels.threads import WORTH_A_THREAD, spread
 from punn.networks.base import NO_CURVATURES, NO_PREDICTIONS, NO_SLOPES
 from punn.networks.deep import PackedWirings, Wiring
 from punn.search.sample import Sample
-from punn.trainers import LevenbergMarquardt
+from punn.trainers.marquardt import DAMPING, FULLY, NEARLY_NEWTON, ROUGHLY, for_formulas
 from punn.training.loop import Budget, Loop
 from punn.training.losses import SQUARED, Loss
 from punn.training.objective import Objective, Quadratic
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 # Standard deviations of the priors: on an exponent, on a coefficient in a hidden sum, and on a term's
 # variation as a multiple of the target's. They weigh as much as one row, so they matter only where data are few.
 EXPONENT_PRIOR, INNER_PRIOR, TERM_PRIOR = 2.5, 30.0, 3.0
+_A_VALUE, A_STEP = 1.4e-9, 6e-5  # seconds of work: for a term in a row, and for a step in Python
 _MOST_CURVATURES = 5_000_000  # numbers, 40 MB, past which a batch is fitted in parts
 
 
@@ -46,8 +48,8 @@ class BatchFitter:
         loss: Loss,
         steps: int,
         *,
-        tolerance: float = 1e-4,
-        mu: float = 1e-3,
+        tolerance: float = ROUGHLY,
+        mu: float = DAMPING,
         priors: bool = True,
     ) -> "Fits":
         """Levenberg-Marquardt on each wiring's free weights, with the output coefficients solved for."""
@@ -58,17 +60,13 @@ class BatchFitter:
             fitted = PackedWirings.of([part.wiring(run) for part in parts for run in range(len(part.losses))])
             return Fits(wirings, fitted.weights, np.concatenate([part.losses for part in parts]), objective)
         runs = Runs(objective, len(wirings))
-        trainer = LevenbergMarquardt(
-            mu,
-            decrease=0.15,
-            increase=8.0,
-            max_mu=1e6 * len(sample),
-            min_gradient=0.0,
-            max_step=1.0,
-            tolerance=tolerance,
-        )
+        trainer = for_formulas(mu, tolerance, len(sample), max_step=1.0)
         Loop(runs, Budget(evaluations=steps), on_epoch=self.watch.check).run(trainer, objective.packed.weights)
         return Fits(wirings, runs.best_weights, runs.best_loss, objective)
+
+    def polish(self, sample: Sample, wiring: Wiring, loss: Loss, steps: int, *, priors: bool = True) -> Wiring:
+        """To the last digits, from nearby."""
+        return self.fit(sample, [wiring], loss, steps, tolerance=FULLY, mu=NEARLY_NEWTON, priors=priors).wiring(0)
 
 
 def outputs(sample: Sample, wirings: Sequence[Wiring], *, hidden: bool = False) -> Array:
@@ -99,8 +97,8 @@ class WiringObjective(Objective):
         self._kernel = packed.kernel(precisions, TERM_PRIOR if priors else np.inf)
         self._constraints = self.fitter.dimensions and self.fitter.dimensions.constraints(packed)
         terms, sizes = packed.counts[:, 0].mean(), packed.counts[:, 2].astype(float)
-        self._cost = 1e-9 * (len(sample) * (2 + 1.3 * terms + (sizes * (0.1 + 0.012 * sizes)).mean()) + 2000)
-        self.fitter.work += 2e-4 + 2e-5 * len(sizes)
+        self._cost = _A_VALUE * (len(sample) + ROWS_TO_SKETCH) * (1 + terms + np.mean((sizes / 10) ** 2))
+        self.fitter.work += A_STEP * (2 + len(sizes) / 2)
 
     def losses(self, weights: Array, which: Array) -> Array:
         return self._call(LOSS, True, np.empty(0), weights, which, NO_SLOPES, NO_CURVATURES, NO_PREDICTIONS)
@@ -127,7 +125,7 @@ class WiringObjective(Objective):
             which = self._constraints.project(weights, which)
         before = (solve, below, *blocks, self.loss.code, mode, weights)
         after, work = (0, len(blocks[0]), losses, *outputs), self._cost * len(which)
-        fitter.work += work + 6e-5
+        fitter.work += work + A_STEP
         fitter.evaluations += len(which)
         if fitter.threads > 1 and work * 1e10 > WORTH_A_THREAD:
             groups = [which[k :: fitter.threads].copy() for k in range(min(fitter.threads, len(which)))]
@@ -161,4 +159,4 @@ class Fits:
         """Of the noise, allowing for the weights that were fitted."""
         sample = self.objective.sample
         spare_rows = np.maximum(1, len(sample) - self.objective.packed.counts[:, 2])
-        return (self.losses + sample.floor) / spare_rows
+        return self.objective.loss.variance(self.losses / spare_rows) + sample.floor / spare_rows

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from punn.errors import InputError, listed
+from punn.evidence.noise import EXACT
 from punn.formula.expression import input_names
 from punn.kernels.blocks import Array
 from punn.kernels.deep import OUTPUT
@@ -20,6 +21,7 @@ from punn.training.objective import Quadratic
 # pint computes with the numbers in a unit, so they may appear only as a short exponent or a leading 1.
 _NUMBER = r"-?\d{1,2}(\.\d{1,3})?"
 _EXPONENT = re.compile(rf"(\^|\*\*)\s*({_NUMBER}|\({_NUMBER}(/\d)?\))(?!\s*(\^|\*\*|\d))")
+_STIFF = 1e4  # times the curvature, across what the units allow
 _NAMES_ONLY = re.compile(r"1?([^\W\d]|H2O|[\s*/()·°%⁻])*")
 
 
@@ -89,10 +91,10 @@ class Dimensions:
             owners, columns = np.divmod(slots, fixed.shape[1])
             wanted = (np.outer(packed.owners[run, :terms] == OUTPUT, self.target) - fixed @ self.matrix.T).ravel()
             system = ((np.arange(terms)[:, None] == owners)[:, None] * self.matrix[:, columns]).reshape(-1, count)
-            inverse = np.linalg.pinv(system, rcond=1e-10)
+            inverse = np.linalg.pinv(system, rcond=EXACT)
             along[run, :count, :count], offsets[run, :count] = (np.eye(count) - inverse @ system, inverse @ wanted)
             allowed = not (fixed[:, self.forbidden].any() or self.forbidden[columns].any())
-            feasible[run] = allowed and np.allclose(system @ offsets[run, :count], wanted, atol=1e-9)
+            feasible[run] = allowed and np.allclose(system @ offsets[run, :count], wanted)
         return Constraints(along, offsets, feasible, packed.used)
 
 
@@ -117,6 +119,6 @@ class Constraints:
         own = which % len(self.feasible)
         along, curvature = self.along[own], model.curvature[which]
         across = np.eye(along.shape[1]) * self.used[own, None] - along
-        stiff = 1e4 * np.einsum("rii,rii->r", curvature, np.abs(across)) + 1e4
+        stiff = _STIFF * (np.einsum("rii,rii->r", curvature, np.abs(across)) + 1)
         model.curvature[which] = along @ curvature @ along + stiff[:, None, None] * across
         model.slope[which] = np.einsum("rij,rj->ri", along, model.slope[which])

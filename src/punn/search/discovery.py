@@ -1,17 +1,16 @@
-"""One target's search: from rows to the best formula of each size, and the shortest of them all."""
+"""One target's search: from rows to the formulas that are worth a place in the pool."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from itertools import accumulate
 
 import numpy as np
 
 from punn.data.dataset import Dataset
-from punn.data.replicates import independence, one_row_a_setting
-from punn.data.splits import some_rows
-from punn.errors import InputError
-from punn.formula.evaluation import Evaluator
+from punn.data.replicates import independence, one_row_a_setting, serial_independence
+from punn.data.splits import ROWS_TO_FIT, some_rows
+from punn.evidence.noise import PRECISE, NoiseChoice, in_turns
+from punn.evidence.score import Scorer
 from punn.kernels.blocks import Array
 from punn.kernels.deep import OUTPUT
 from punn.kernels.loading import load_deep_kernel
@@ -19,36 +18,28 @@ from punn.model.law import Draft
 from punn.networks.deep import Wiring
 from punn.search.archive import Scored
 from punn.search.batches import EXPONENT_PRIOR, BatchFitter, outputs
-from punn.search.directions import Directions, box_of
-from punn.search.earning import could_earn_another_loss, has_earned_its_loss
-from punn.search.editing import (
-    Term,
-    constant_of,
-    features_used,
-    is_deep,
-    is_line,
-    product_count,
-    with_terms,
-    without_features,
-)
+from punn.search.directions import Directions
+from punn.search.editing import Term, constant_of, features_used, is_deep, product_count, with_terms, without_features
 from punn.search.features import Features, features_of
 from punn.search.helpers import start_helper
 from punn.search.judging import Judge, probe_points
 from punn.search.kinds import KINDS
-from punn.search.parent import opened
+from punn.search.rounding import with_doubtful_ones_free
 from punn.search.sample import Sample
 from punn.search.search import MAX_TERMS, Search
 from punn.search.simplifying import Simplifier
+from punn.search.sweeps import FEW_TERMS
 from punn.search.tidying import with_squares_completed
 from punn.search.translating import translate
 from punn.trainers import Trainer
+from punn.trainers.marquardt import STEPS
 from punn.training.losses import Loss
-from punn.training.noise import LEAST_SQUARES, NoiseChoice, in_turns
 from punn.training.watch import Watch
 
-_SEARCH_ROWS, _ROUNDING_ROWS, _FEATURE_ROWS = 3072, 100_000, 20_000
+_MOST_ROWS = 100_000  # that means and roundings are taken from
 _FLAT = 1e-4  # a target that varies by less than this share of its size is counted from its mean
-_AS_GOOD, _MOST_EQUALS = (6.0, 3)  # within this of the best by AIC, the odds against a formula are under 20 to 1
+_FINALISTS = 16  # beside the best of each size
+_ROWS_A_LEVEL = 5  # that a search reads at least
 
 
 @dataclass(frozen=True)
@@ -67,55 +58,41 @@ class Scope:
 
 @dataclass(frozen=True)
 class Discovery:
-    front: dict[int, Scored]  # by the number of terms
-    chosen: Scored
-    equals: list[Scored]  # formulas of other shapes that fit about as well
+    finalists: list[Scored]
     history: list[tuple[int, float]]
+    rows: Dataset  # that the finalists are fitted to
     features: Features
     scale: float  # the search's target is (y - offset) / scale
     offset: float
     noise: NoiseChoice
     fitter: BatchFitter
-    judge: Judge
 
-    def of_at_most(self, terms: int) -> Scored:
-        return self.front[max((size for size in self.front if size <= terms), default=min(self.front))]
+    def drafts(self) -> list[tuple[Draft, Loss]]:
+        sample = self._sample(self.rows, self.features)
+        return [self._written(each.wiring, each.score.loss, self.features, sample) for each in self.finalists]
 
-    def predictions(self, found: Sequence[Scored], rows: Dataset) -> Array:
-        """Shape (formulas, rows)."""
-        return outputs(self._sample(rows, self.features), [each.wiring for each in found]) * self.scale + self.offset
-
-    def draft(self, found: Scored, rows: Dataset) -> tuple[Draft, Loss]:
-        """That formula as it was found. The rows show which of its parts change sign."""
-        return self._written(found.wiring, found.noise.loss, self.features, self._sample(rows, self.features))
-
-    def refitted(self, found: Scored, rows: Dataset) -> tuple[Draft, Loss]:
+    def refitted(self, found: Scored, rows: Dataset, loss: Loss) -> tuple[Draft, Loss]:
         """With its constants fitted to these rows. The priors go if the data hold the fit without them."""
-        fitter, loss = self.fitter, found.noise.loss
-        used = features_used(found.wiring) | (fitter.dimensions is not None or self.judge.directions is not None)
+        fitter, used = self.fitter, features_used(found.wiring) | (self.fitter.dimensions is not None)
         used = self.features.kin[used].any(axis=0) | self.features.kin[0]
-        features = self.features.only(used)
-        sample = self._sample(rows, features)
+        features, wiring = self.features.only(used), without_features(found.wiring, used)
+        sample, loss = self._sample(rows, features), loss.for_target_times(1 / self.scale)
+        scorer = Scorer(sample.target, sample.precisions, self.noise)
 
         def refit(wiring: Wiring, loss: Loss) -> tuple[Wiring, Loss]:
-            wiring = fitter.fit(sample, [wiring], loss, 40, tolerance=1e-3 / len(sample), mu=1e-6).wiring(0)
-            (noise,) = self.noise.judge(loss.error, outputs(sample, [wiring]), sample.target, sample.precisions)
-            return wiring, noise.loss if (noise.loss.tails == "squared") == (loss.tails == "squared") else loss
+            wiring = fitter.polish(sample, wiring, loss, 2 * STEPS)
+            wanted = scorer(outputs(sample, [wiring])[0], loss.error, found.constants).loss
+            return wiring, wanted if wanted.tails == loss.tails else loss
 
-        wiring = fitter.fit(sample, [without_features(found.wiring, used)], loss, 3, mu=1e-6).wiring(0)
         with fitter.watch.stoppable():
-            wiring = Simplifier(features, fitter, sample.head(_ROUNDING_ROWS)).without_doubtful_roundings(wiring, loss)
-            *_, (wiring, loss) = in_turns(refit, wiring, loss, 0.02, 12)
-            plain = fitter.fit(sample, [wiring], loss, 40, tolerance=1e-12, mu=1e-9, priors=False).wiring(0)
-            moves, sizes = np.abs(plain.table - wiring.table), np.abs(wiring.table[:, -1])
-            if moves[:, :-1].max() < EXPONENT_PRIOR / 10 and (moves[:, -1] < sizes / 2 + 1e-9).all():
-                wiring = plain
-        if self.judge.directions and not self.judge.obeys(wiring):
-            wiring = found.wiring
-        draft, loss = self._written(wiring, loss, features, sample)
-        with np.errstate(all="ignore"):
-            finite = np.isfinite(Evaluator([draft.full], rows.columns)(rows.X)).all()
-        return (draft, loss) if finite else self.draft(found, rows)
+            if len(rows) > 2 * len(self.rows):  # more rows may show that an exponent is not round
+                (wiring,) = with_doubtful_ones_free(
+                    [wiring], loss, Simplifier(features, fitter, sample.head(_MOST_ROWS))
+                )
+            *_, (wiring, loss) = in_turns(refit, wiring, loss)
+            plain = fitter.polish(sample, wiring, loss, 2 * STEPS, priors=False)
+            wiring = plain if _is_near(plain, wiring) else wiring
+        return self._written(wiring, loss, features, sample)
 
     def _sample(self, rows: Dataset, features: Features) -> Sample:
         return Sample.of(replace(rows, Y=rows.Y - self.offset), features, self.scale)
@@ -125,19 +102,14 @@ class Discovery:
             bare = constant_of(wiring, OUTPUT) is None
             wiring = with_terms(wiring, OUTPUT, Term.constant(wiring)) if bare else wiring.copy()
             wiring.table[constant_of(wiring, OUTPUT), -1] += self.offset / self.scale
-        return _translated(wiring, features, self.scale, sample), loss.for_target_times(self.scale)
+        hidden = outputs(sample, [wiring], hidden=True)[0, :, 1:] if is_deep(wiring) else np.empty((0, 0))
+        return translate(wiring, features, self.scale, hidden), loss.for_target_times(self.scale)
 
 
-def _translated(wiring: Wiring, features: Features, scale: float, sample: Sample) -> Draft:
-    hidden = outputs(sample, [wiring], hidden=True)[0, :, 1:] if is_deep(wiring) else np.empty((0, 0))
-    return translate(wiring, features, scale, hidden)
-
-
-@np.errstate(all="ignore")
-def _can_be_written(wiring: Wiring, features: Features, scale: float, rows: Dataset, sample: Sample) -> bool:
-    """Whether its expression has the network's value in every row. In the table's own units, parts can overflow."""
-    written = Evaluator([_translated(wiring, features, scale, sample).full], rows.columns)(rows.X)[0] / scale
-    return bool(np.isfinite(written).all() and np.allclose(written, outputs(sample, [wiring])[0], 1e-5, 1e-5))
+def _is_near(plain: Wiring, held: Wiring) -> bool:
+    """Whether no exponent moves by a tenth of its prior, nor a coefficient by half its size."""
+    moves = np.abs(plain.table - held.table)
+    return bool(moves[:, :-1].max() < EXPONENT_PRIOR / 10 and (moves[:, -1] <= np.abs(held.table[:, -1]) / 2).all())
 
 
 def discover(
@@ -146,73 +118,42 @@ def discover(
     """Searches the given `rows` of a dataset with one target. The formulas have a value at the inputs of the others."""
     start_helper(scope.threads)  # on the first run, it compiles the other kernels meanwhile
     load_deep_kernel()
+    given, most = data.take(rows[some_rows(len(rows), _MOST_ROWS)]), round(ROWS_TO_FIT * max(1, scope.effort))
     offset = _offset(data.y / data.size) * data.size * ("absolute" in noise.errors and not scope.units)
     if offset:
         data, noise = replace(data, Y=data.Y - offset), replace(noise, errors=("absolute",))
-    scale, everywhere = data.size, data.take(some_rows(len(data), _FEATURE_ROWS))
-    features = features_of(everywhere.X, data.columns, scope.usable, origins=not scope.units)
-    fitter = BatchFitter(watch, scope.threads)
+    scale, everywhere = data.size, data.X[some_rows(len(data), _MOST_ROWS)]
+    features = features_of(everywhere, data.columns, scope.usable, origins=not scope.units)
+    fitter, noise = BatchFitter(watch, scope.threads), noise.in_units_of(scale)
     if scope.units:
         from punn.search.dimensions import Dimensions
 
         fitter.dimensions = Dimensions(scope.units, features, data.targets[0])
-    settings = one_row_a_setting(data.take(rows[some_rows(len(rows), _ROUNDING_ROWS)]))
-    order = _shuffled(settings, rng)
-    some = settings.take(order[: round(_SEARCH_ROWS * max(1, scope.effort))])
-    probes = Sample.at(probe_points(some.X, data.columns, rng), features)
-    directions = Directions.of(data, scope.monotone, box_of(data)) if scope.monotone else None
-    sample = Sample.of(some, features, scale, independence(some))
-    judge = Judge(features, sample, probes, noise.in_units_of(scale), directions)
+
+    def sample_of(rows: Dataset) -> Sample:
+        return Sample.of(replace(rows, Y=rows.Y - offset), features, scale, independence(rows))
+
+    settings = _some_of(one_row_a_setting(given), most, rng)
+    probes = Sample.at(probe_points(settings.X, data.columns, rng), features)
+    directions = Directions.of(data, scope.monotone) if scope.monotone else None
+    judge = Judge(features, sample_of(settings), probes, noise, directions)
     search = Search(judge, fitter, rng, () if scope.n_units or scope.trainer else scope.kinds)
     search.begin()
-    if not search.archive:
-        raise InputError(f"No formula could be fitted to {data.targets[0]!r} with these rows and settings.")
-    stages = [search]
     with watch.stoppable():
-        _grow_under_a_fair_loss(stages, scope)
-    search = stages[-1]
-    sound = partial(
-        _can_be_written, features=features, scale=scale, rows=everywhere, sample=Sample.of(everywhere, features, scale)
-    )
-    search.archive.keep_leaders_if(lambda each: sound(each.wiring))
-    chosen = _chosen(search, scope.n_units)
-    with watch.stoppable():
-        if (
-            len(settings) > len(some) and not directions and not is_line(chosen.wiring)
-        ):  # more rows may show an exponent is not round
-            simplifier = Simplifier(features, fitter, Sample.of(settings.take(order), features, scale))
-            chosen = replace(
-                chosen, wiring=simplifier.simplify([opened(chosen.wiring, features)], chosen.noise.loss)[0].wiring
-            )
-        if (square := with_squares_completed(chosen.wiring, features)) is not chosen.wiring:
-            chosen = next(iter(search.simplified([square], chosen.noise.loss)), chosen)
-    front = dict(sorted((search.archive.front() | {chosen.size: chosen}).items()))
+        if search.archive:
+            _grow(search, scope)
+            search.try_the_neighbours()
+    own = _some_of(given, most, rng)
+    judge = replace(judge, sample=sample_of(own))
+    finalists = _ready_to_print(_finalists(search, scope.n_units), judge, fitter)
+    finalists += _for_smooth_misses(search, judge, own)
     counts, losses = np.transpose([(1, search.sample.target.var()), *search.history]).tolist()
     history = [(int(count), loss * scale * scale) for count, loss in zip(counts, accumulate(losses, min), strict=True)]
-    equals = [each for each in search.archive.as_good_as(chosen, _AS_GOOD)[:_MOST_EQUALS] if sound(each.wiring)]
-    return Discovery(front, chosen, equals, history, features, scale, offset, search.choice, fitter, judge)
+    return Discovery(finalists, history, own, features, scale, offset, noise, fitter)
 
 
 def _offset(target: Array) -> float:
     return float(target.mean()) if 0 < np.ptp(target) < _FLAT else 0.0
-
-
-def _grow_under_a_fair_loss(stages: list[Search], scope: Scope) -> None:
-    """Adds to `stages`, whose last is the result at any moment. Least squares stands unless another loss is earned."""
-    first = stages[0]
-    if first.choice.tails != "auto":
-        _grow(first, scope)
-    elif has_earned_its_loss(first, plain_too=False) or first.choice.may_need_more(first.sample.target):
-        _grow(first, scope)
-        if not has_earned_its_loss(first):
-            stages.append(first.under(LEAST_SQUARES))
-            _grow(stages[-1], replace(scope, effort=scope.effort / 2))
-    else:
-        stages.append(plain := first.under(LEAST_SQUARES))
-        _grow(plain, scope)
-        if could_earn_another_loss(plain) and has_earned_its_loss(other := plain.under(first.choice), plain_too=False):
-            other.archive.add(plain.archive)
-            stages.append(other)
 
 
 def _grow(search: Search, scope: Scope) -> None:
@@ -223,17 +164,46 @@ def _grow(search: Search, scope: Scope) -> None:
         search.extend(scope.n_units or 0)
 
 
-def _chosen(search: Search, n_units: int | None) -> Scored:
-    """The shortest, or the shortest with as many product units as were asked for."""
-    sized = [each for each in search.archive if product_count(each.wiring) <= (n_units or -1)]
-    return max(sized, key=lambda each: product_count(each.wiring), default=search.best)
+def _finalists(search: Search, n_units: int | None) -> list[Scored]:
+    """The best, and of each size the best and the best with simple exponents. A size may be in product units."""
+    ranked = list(search.archive)
+    by_units = {product_count(each.wiring): each for each in reversed(ranked) if n_units}
+    fronts = search.archive.front(), search.archive.front(lambda each: each.rounded), by_units
+    return list(dict.fromkeys([*ranked[:_FINALISTS], *(each for front in fronts for each in front.values())]))
 
 
-def _shuffled(data: Dataset, rng: np.random.Generator) -> Array:
-    """If the search will read only the first, those include a few of each level, however rare."""
+def _ready_to_print(found: Sequence[Scored], judge: Judge, fitter: BatchFitter) -> list[Scored]:
+    """With squares completed and doubtful roundings undone, and priced as they then stand."""
+    simplifier, results = Simplifier(judge.features, fitter, judge.sample), list[Scored]()
+    for kind in dict.fromkeys((each.score.loss.error, each.score.loss.tails) for each in found):
+        alike = [each for each in found if (each.score.loss.error, each.score.loss.tails) == kind]
+        loss, wirings = alike[0].score.loss, [each.wiring for each in alike]
+        squares = [new for each in wirings if (new := with_squares_completed(each, judge.features)) is not each]
+        wirings += [each.wiring for each in simplifier.simplify(squares, loss)] if squares else []
+        results += judge(simplifier.fitted(with_doubtful_ones_free(wirings, loss, simplifier), loss), loss.error)
+    return results
+
+
+def _for_smooth_misses(search: Search, judge: Judge, rows: Dataset) -> list[Scored]:
+    """If the best small formula misses smoothly, the rows may count for less. Such are then simplified again."""
+    small = [each for size, each in search.archive.front().items() if size <= FEW_TERMS]
+    if not small or search.solved:
+        return []
+    best, sample = min(small, key=lambda each: each.length), judge.sample
+    misses = best.score.loss.misses(outputs(sample, [best.wiring])[0], sample.target, forgiving=True)
+    is_precise = best.score.scale < PRECISE * best.score.loss.unit(sample.spread)
+    if (worth := serial_independence(rows, misses, is_precise=is_precise)) >= sample.independence:
+        return []
+    judge, loss = replace(judge, sample=replace(sample, independence=worth)), judge.choice.start(best.score.loss.error)
+    simpler = Simplifier(judge.features, search.fitter, judge.sample).simplify([each.wiring for each in small], loss)
+    return _ready_to_print(judge(simpler, loss.error), judge, search.fitter)
+
+
+def _some_of(data: Dataset, most: int, rng: np.random.Generator) -> Dataset:
+    """At most so many rows in a random order, with a few of each level, however rare."""
     rows, wanted = rng.permutation(len(data)), np.zeros(len(data), bool)
-    for place, column in enumerate(data.columns if len(rows) > _SEARCH_ROWS else ()):
+    for place, column in enumerate(data.columns if len(rows) > most else ()):
         codes = data.X[rows, place] if column.levels else np.empty(0)
         for code in range(len(column.levels)):
-            wanted[(codes == code).nonzero()[0][:5]] = True
-    return rows[np.argsort(~wanted, kind="stable")]
+            wanted[(codes == code).nonzero()[0][:_ROWS_A_LEVEL]] = True
+    return data.take(rows[np.argsort(~wanted, kind="stable")][:most])

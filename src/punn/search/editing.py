@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from punn.evidence.noise import EXACT
 from punn.kernels.blocks import Array
 from punn.kernels.deep import OUTPUT, POWER
 from punn.kernels.functions import EXP, HINGE, LOGISTIC
@@ -219,7 +220,7 @@ def anchored(wiring: Wiring, term: int) -> Wiring:
     """The same function, with a hidden sum divided by this term's coefficient and fitted powers, which fixes it."""
     result, (values, free, _) = wiring.copy(), Term.of(wiring, term)
     siblings, powers = wiring.terms_of(wiring.owner[term]), values[:-1] * free[:-1]
-    coefficient = values[-1] or 1e-12
+    coefficient = values[-1] or EXACT
     result.table[siblings, :-1] -= powers
     result.table[siblings, -1] /= coefficient
     result.free[siblings] |= free

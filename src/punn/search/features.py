@@ -7,6 +7,7 @@ from math import ceil, floor, log, log10
 import numpy as np
 
 from punn.data.columns import Column
+from punn.evidence.noise import EXACT
 from punn.formula.evaluation import Evaluator
 from punn.formula.expression import Expr, add, leaf, mul, number
 from punn.kernels.blocks import Array
@@ -91,7 +92,7 @@ def features_of(X: Array, columns: Sequence[Column], usable: Sequence[int], *, o
             commonest = np.bincount(values.astype(int)).argmax()
             levels = [level for code, level in enumerate(column.levels) if code != commonest]
             items += [Feature(leaf("level", (column.name, level)), "indicator") for level in levels]
-        elif (low, high) == (0, 1) and np.isin(values, (0, 1)).all():
+        elif column.is_flag:
             items.append(Feature(x, "indicator"))
         else:
             items.append(Feature(x, "input", low, high))
@@ -108,9 +109,9 @@ def _other_origin(low: float, high: float, values: Array) -> tuple[str, float] |
     if low <= 0 <= high:
         above = values[values > values.min()] - low
         gap = float(np.median(above)) if len(above) else abs(low) or 1.0
-        unit = floor(log10(gap) + 1e-9)
-        return "shifted", -float(f"{ceil((gap - low) / 10.0**unit - 0.5 + 1e-9)}e{unit}")
+        unit = floor(log10(gap) + EXACT)
+        return "shifted", -float(f"{ceil((gap - low) / 10.0**unit - 0.5 + EXACT)}e{unit}")
     if abs(low + high) / 2 > high - low > 0:
-        unit = floor(log10((high - low) / 2) + 1e-9)
-        return "centred", float(f"{round((low + high) / 2 / 10.0**unit + 1e-9)}e{unit}")
+        unit = floor(log10((high - low) / 2) + EXACT)
+        return "centred", float(f"{round((low + high) / 2 / 10.0**unit + EXACT)}e{unit}")
     return None

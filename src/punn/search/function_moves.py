@@ -5,6 +5,7 @@ from math import exp
 
 import numpy as np
 
+from punn.evidence import prices
 from punn.kernels.deep import OUTPUT, POWER
 from punn.kernels.functions import ASIN, ATAN, COS, COSH, ERF, EXP, HINGE, LOG, LOGISTIC, SIN, SINH, TAN, TANH
 from punn.networks.deep import UNUSED, Wiring
@@ -22,10 +23,9 @@ from punn.search.editing import (
 )
 from punn.search.kinds import KINDS
 from punn.search.new_functions import ROOTS, beside
-from punn.search.parent import Parent
+from punn.search.parent import TRIES, Parent
 
 _ALIKE = ((TANH, ERF, ATAN, SIN, ASIN, SINH, TAN), (LOGISTIC, HINGE, EXP, TANH), (COS, COSH), (SIN, COS))
-_TWINS, _BENDS, _POWERS, _ORIGINS = 6, 10, 4, 4  # tries of each
 
 
 def add_ratio_or_root(parent: Parent) -> Iterator[Wiring]:
@@ -34,25 +34,21 @@ def add_ratio_or_root(parent: Parent) -> Iterator[Wiring]:
     groups = [parent.outputs, *(parent.outputs[:, None] if len(parent.outputs) > 1 else ())]
     outputs = parent.probe.terms_of(OUTPUT)[: len(parent.outputs)]
     shares = parent.slopes[outputs] * parent.probe.table[outputs, -1:]
-    for rank, hint in enumerate(parent.hints_for(np.array([shares.sum(axis=0), *shares][: len(groups)]), 6)):
-        for k, root in enumerate((-1.0, -0.5, 0.5, -2.0) if rank < 3 else random.sample(ROOTS, 2)):
+    for rank, hint in enumerate(parent.hints_for(np.array([shares.sum(axis=0), *shares][: len(groups)]), TRIES)):
+        for k, root in enumerate((-1.0, -0.5, 0.5, -2.0) if rank < TRIES / 2 else random.sample(ROOTS, 2)):
             term = parent.tamed(parent.times(Term.constant(wiring), hint), hint.coefficient / root)
             yield with_factor(wiring, POWER, [one, term], groups[hint.base], root, fitted=k == 0 and rank % 2 == 1)[0]
         term = parent.times(
             Term.constant(wiring, hint.coefficient if rank % 2 else np.clip(hint.coefficient, -2, 2)), hint
         )
         yield with_factor(wiring, EXP, [term], groups[hint.base])[0]
-    for count in (1, 1, 2) * min(6, 2 * len(parent.axes)):
+    for count in (1, 1, 2) * min(TRIES, 2 * len(parent.axes)):
         terms = [
             parent.tamed(parent.random_term(), random.choice((-1, 1)) * exp(random.gauss()) / count)
             for _ in range(count)
         ]
         yield with_factor(
-            wiring,
-            POWER,
-            [one, *terms],
-            groups[0] if random.random() < 0.6 else random.choice(groups),
-            random.choice(ROOTS),
+            wiring, POWER, [one, *terms], groups[0] if parent.coin() else random.choice(groups), random.choice(ROOTS)
         )[0]
 
 
@@ -65,14 +61,14 @@ def bend_factor(parent: Parent) -> Iterator[Wiring]:
         choices += [(term, own[k : k + 1], wiring.table[term, f]) for k, f in enumerate(own) if f < count]
         choices += [(term, own[k : k + 1], 1.0) for k, f in enumerate(own) if wiring.table[term, f] != 1]
         choices += [(term, own, 1.0)] * (len(own) > 1)
-    for term, inside, power in random.sample(choices, min(len(choices), _BENDS)):
+    for term, inside, power in random.sample(choices, min(len(choices), 2 * TRIES)):
         inner, child = Term.constant(wiring, 1.0), wiring.copy()
         inner.values[inside], inner.odd[inside] = wiring.table[term, inside] / (power or 1.0), wiring.odd[term, inside]
         inner.odd[inside] |= (power != 1) & parent.features.signed.take(inside, mode="clip")
         child.table[term, inside], child.free[term, inside], child.odd[term, inside] = 0.0, False, False
         values = parent.values(inner)
         for kind in (SIN, random.choice((TANH, ATAN, ASIN, SINH, TAN)), LOG) if np.isfinite(values).all() else ():
-            slope = random.uniform(0.4, 2.0 if kind == SIN else 0.95) / (np.abs(values).max() or 1.0)
+            slope = random.uniform(0.5, 2.0 if kind == SIN else 1.0) / (np.abs(values).max() or 1.0)
             bent, terms = child.copy(), [inner.times(slope), *[Term.constant(wiring, 1.0)] * (kind == LOG)]
             bent.table[term, -1] /= slope**power
             yield with_factor(bent, kind, terms, np.array([term]), power, fitted=power % 0.5 != 0)[0]
@@ -82,13 +78,13 @@ def raise_to_input(parent: Parent) -> Iterator[Wiring]:
     """Let one input's exponent depend on another, as in x^y: a factor exp(y·log(x)), or with x counted from a start."""
     random, wiring, features = parent.random, parent.wiring, parent.features
     pairs = [(a, b) for a in parent.axes for b in parent.axes if not features.signed[features.source[a]]]
-    for base, exponent in random.sample(pairs, min(len(pairs), _POWERS)) if parent.spare_sums > 1 else ():
-        child, shifted = wiring.copy(), random.random() < 0.5
+    for base, exponent in random.sample(pairs, min(len(pairs), TRIES)) if parent.spare_sums > 1 else ():
+        child, shifted = wiring.copy(), parent.coin()
         for array in (child.table, child.free, child.odd):
             array[np.ix_(parent.outputs, (features.kin[base] | features.kin[exponent]).nonzero()[0])] = 0
-        child, terms = with_factor(child, EXP, [parent.linear_in(features.source[exponent], 0.3)], parent.outputs)
+        child, terms = with_factor(child, EXP, [parent.linear_in(features.source[exponent], 0.5)], parent.outputs)
         inner = [
-            parent.linear_in(features.source[base], 0.3 if shifted else 1.0),
+            parent.linear_in(features.source[base], 0.5 if shifted else 1.0),
             *[Term.constant(wiring, 1.0)] * shifted,
         ]
         if tidy := tidied(with_factor(child, LOG, inner, terms)[0]):
@@ -109,12 +105,8 @@ def wrap_sum(parent: Parent) -> Iterator[Wiring]:
         (kind, 1.0) for kind in (EXP, LOG, SIN, TANH, LOGISTIC, ASIN)
     ]
     for kind, root in straight:
-        slope = (
-            random.uniform(0.3, 0.8)
-            / reach
-            * (1 if kind in (POWER, EXP, LOG) else 2 * KINDS[kind].bends)
-            / (1 + (kind == ASIN))
-        )
+        bends = 1 if kind in (POWER, EXP, LOG, ASIN) else 2 * KINDS[kind].bends
+        slope = random.uniform(0.5, 1.5) / 2 * bends / reach
         slope *= np.sign(root * (middle or 1.0)) if kind == POWER else random.choice((-1, 1))
         constant = (kind in (POWER, LOG)) - slope * typical
         inner = [Term.constant(wiring, constant, kind != POWER)] * (kind != EXP) + argument.scaled(slope)
@@ -130,7 +122,7 @@ def free_origin(parent: Parent) -> Iterator[Wiring]:
         family = features.kin[axis].nonzero()[0]
         users = np.flatnonzero(present[:, family].any(axis=1))
         line = parent.argument(parent.linear_in(axis))
-        for attempt in range(_ORIGINS if len(users) else 0):
+        for attempt in range(TRIES if len(users) else 0):
             chosen = users if attempt % 2 else np.array([random.choice(users)])
             exponents, child = wiring.table[chosen][:, family].sum(axis=1), wiring.copy()
             slope, origin = features.line(axis)
@@ -138,7 +130,7 @@ def free_origin(parent: Parent) -> Iterator[Wiring]:
             if features.centred[axis] and (present[chosen, axis].any() or attempt == 0):
                 zero = parent.centre_and_width(line)[0] if attempt else 0.0
             inside = line.low < zero < line.high
-            exponents = np.rint(exponents).clip(1, 9) if inside else exponents.clip(-3, 3)
+            exponents = np.rint(exponents).clip(min=1) if inside else exponents.clip(-prices.STEEP, prices.STEEP)
             for array in (child.table, child.free, child.odd):
                 array[chosen[:, None], family] = 0
             side = 1.0 if zero <= line.median else -1.0
@@ -182,12 +174,12 @@ def twin_term(parent: Parent) -> Iterator[Wiring]:
     for term in parent.outputs:
         if not (twins := with_twin(wiring, term)):
             continue
-        for _ in range(_TWINS):
+        for _ in range(TRIES):
             child, own, copied = twins[0].copy(), twins[1], twins[2]
-            spread, constant = random.choice((0.2, 0.5, 1.0)), ~factors(child)[own].any(axis=1)
+            spread, constant = random.random(), ~factors(child)[own].any(axis=1)
             steps = np.array([random.gauss(0, spread) for _ in own]) * child.free[own, -1]
             for terms, side in ((own, 1), (copied, -1)):
-                child.table[terms, -1] += side * steps * np.where(constant, 1.0, child.table[terms, -1] / 3)
+                child.table[terms, -1] += side * steps * np.where(constant, 1.0, child.table[terms, -1] / 2)
             yield child
 
 

@@ -9,19 +9,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from punn.evidence.noise import in_turns, settled
 from punn.kernels.blocks import Array
 from punn.networks.deep import Wiring
 from punn.search import function_moves, new_functions, term_moves
 from punn.search.archive import Scored
-from punn.search.batches import BatchFitter
+from punn.search.batches import A_STEP, BatchFitter
 from punn.search.editing import arguments_in, size, with_exponents_rounded, with_simple_exponents
 from punn.search.hints import Hints
 from punn.search.judging import Judge
-from punn.search.parent import Parent, opened
+from punn.search.parent import TRIES, Parent, opened
 from punn.search.simplifying import Simplifier
 from punn.search.sweeps import FEW_TERMS, Style
+from punn.trainers.marquardt import DAMPING, STEPS
 from punn.training.losses import Error, Loss
-from punn.training.noise import in_turns, settled
 
 Move = Callable[[Parent], Iterator[Wiring]]
 
@@ -39,9 +40,10 @@ _DEEPENINGS: tuple[Move, ...] = (
 )
 
 _HINT_ROWS, _SCREEN_ROWS, SECOND_ROWS = 512, 128, 1024
-FINALISTS = 6
+_SIEVE = 4  # one in so many proposals passes the first screen, on at least so many rows for each weight
 _LARGER, _LOOKALIKE = 0.1, 4  # places that a proposal moves back for each better one: if larger, and if of its shape
 _SAME = 0.3  # in the criterion, within which two of one shape are one formula
+_SETTLED, _MOST_TURNS = 0.4, 4  # for the scale of a robust loss
 PROGRESS = 2.0  # in the criterion, for a formula to count as better
 
 
@@ -75,9 +77,7 @@ class Grower:
         self, parents: Sequence[Scored], lenders: Sequence[Wiring], most_terms: int, style: Style
     ) -> list[Scored]:
         """Every move that suits, on each parent. The arguments of the `lenders`' functions may be tried too."""
-        features, choice, loss = self.judge.features, self.judge.choice, parents[0].noise.loss
-        if len(choice.errors) > 1 and parents[0].tries % 3 == 0:
-            loss = choice.start(choice.errors[loss.error == "absolute"])
+        features, loss = self.judge.features, self._loss_for(parents[0])
         hints, random = Hints(features, self.judge.sample.head(_HINT_ROWS)), Random(self.seed)
         children, deep = list[Wiring](), style.deep and len(self.kinds) > 1
         sketches = (with_exponents_rounded(each, features.signed) or each for each in lenders)
@@ -93,7 +93,7 @@ class Grower:
                 + _DEEPENINGS[: 1 if style.climbs else None] * deepens
             )
             children += [child for move in moves for child in move(parent)]
-        self.fitter.work += 2e-3 * len(parents) + 7e-5 * len(children)
+        self.fitter.work += 2e-3 * len(parents) + A_STEP * len(children)
         children = [
             each for each in children if size(each) <= most_terms and self.kinds.issuperset(each.kinds.tolist())
         ]
@@ -101,6 +101,19 @@ class Grower:
             children = [child for each in children if (child := with_simple_exponents(each))]
         finalists = self._finalists(children, loss)
         return self.admit([*finalists, *(opened(each, features) for each in finalists[:2] if style.simple)], loss)
+
+    def _loss_for(self, parent: Scored) -> Loss:
+        """Mostly its own. But now and then another kind of error, since the law may show only under that."""
+        choice, own = self.judge.choice, parent.score.loss
+        others = [choice.start(error) for error in choice.errors if error != own.error]
+        return others[0] if others and parent.tries % 3 == 0 else own
+
+    def neighbours(self, best: Scored) -> list[Scored]:
+        """With each function swapped for one like it, or raised to another power. None is screened out."""
+        features, loss = self.judge.features, best.score.loss
+        hints = Hints(features, self.judge.sample.head(_HINT_ROWS))
+        children = function_moves.swap_function(Parent(best.wiring, loss, features, hints, Random(self.seed), True))
+        return self.admit([each for each in children if self.kinds.issuperset(each.kinds.tolist())], loss)
 
     def sketch(self, leaders: Sequence[Wiring], loss: Loss) -> list[Scored]:
         """The leaders with simple exponents, and each without a term. They fit worse, but may be nearer the law."""
@@ -129,17 +142,18 @@ class Grower:
 
     def _finalists(self, wirings: list[Wiring], loss: Loss) -> list[Wiring]:
         """A few steps for all on a few rows, and more for the better ones."""
-        first = _SCREEN_ROWS * (1 + max((int(wiring.free.sum()) for wiring in wirings), default=0) // 32)
+        weights = max((int(wiring.free.sum()) for wiring in wirings), default=0)
+        first = _SCREEN_ROWS * (1 + _SIEVE * weights // _SCREEN_ROWS)
         stages = (
-            (first, 24, 1e-2, 0.1, max(12, len(wirings) // 4)),
-            (first, 24, 1e-3, 1e-3, 14),
-            (SECOND_ROWS, 12, 1e-3, 1e-3, FINALISTS),
+            (first, STEPS, 1e-2, 0.1, max(2 * TRIES, len(wirings) // _SIEVE)),
+            (first, STEPS, 1e-3, DAMPING, 2 * TRIES),
+            (SECOND_ROWS, STEPS // 2, 1e-3, DAMPING, TRIES),
         )
         for rows, steps, tolerance, mu, keep in stages if wirings else ():
             sample = self.judge.sample.head(rows)
             fits = self.fitter.fit(sample, wirings, loss, steps, tolerance=tolerance, mu=mu)
             packed = fits.objective.packed
-            lengths, _ = self.simplifier.criterion.lengths(packed, fits.weights, fits.losses / len(sample))
+            lengths, _ = self.simplifier.criterion.lengths(packed, fits.weights, fits.losses / len(sample), loss)
             shapes = [
                 (count, *sorted(kinds))
                 for count, kinds in zip(packed.coefficients.sum(axis=1).tolist(), packed.kinds.tolist(), strict=True)
@@ -149,15 +163,15 @@ class Grower:
         return wirings
 
     def _under_its_noise(self, leader: Scored, loss: Loss, error: Error) -> list[Scored]:
-        noise = leader.noise if error == loss.error else self.judge.noises([leader.wiring], error)[0]
-        if settled(loss, noise.loss, 0.4) or noise.deviance > leader.noise.deviance + len(self.judge.sample):
+        score = leader.score if error == loss.error else self.judge.scores([leader.wiring], error)[0]
+        if settled(loss, score.loss, _SETTLED) or score.misfit > leader.score.misfit + len(self.judge.sample):
             return []
 
         def refit(latest: Scored, loss: Loss) -> tuple[Scored, Loss]:
             again = self.simplified([opened(latest.wiring, self.judge.features)], loss)
-            return (again[0], again[0].noise.loss) if again else (latest, loss)
+            return (again[0], again[0].score.loss) if again else (latest, loss)
 
-        return [each for each, _ in in_turns(refit, leader, noise.loss, 0.4, 4)]
+        return [each for each, _ in in_turns(refit, leader, score.loss, _SETTLED, _MOST_TURNS)]
 
 
 def _varied(lengths: Array, shapes: Sequence[tuple[int, ...]], keep: int) -> list[int]:

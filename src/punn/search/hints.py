@@ -10,8 +10,9 @@ from punn.search.editing import MAX_SUMS
 from punn.search.features import Features
 from punn.search.sample import Sample
 
-_BEAM, _DEPTH = 6, 3
-_MOST_SIGNS, _PATTERNS = 12, 4
+MOST_FACTORS = 3  # of a new product
+_BEAM, _MOST_SIGNS = 6, 12
+_WHOLE: tuple[float, ...] = (1, 2, 3)  # the powers that any input may have
 _CELLS, _OVERSAMPLING = 128, 4  # of the grid on which waves are sought; it shows a quarter as many cycles
 
 
@@ -53,9 +54,9 @@ class Hints:
         self.signed = np.intersect1d(features.signed.nonzero()[0], features.axes)[:_MOST_SIGNS]
         choices = []
         for f, signed in enumerate(features.signed):
-            powers: tuple[float, ...] = (1, -1) if features.indicator[f] else (1, 2, 3, 0.5, -1, -2)
+            powers = (1, -1) if features.indicator[f] else (*_WHOLE, 0.5, -1, -2)
             if features.vanishes[f]:
-                powers = (1, 2, 3) if features.centred[f] else (1, 2, 3, -1, -2, 0) if signed else (1, 2, 3, 0.5)
+                powers = _WHOLE if features.centred[f] else (*_WHOLE, -1, -2, 0) if signed else (*_WHOLE, 0.5)
             choices += [(f, v, signed and (v == 0 or v % 2 == 1)) for v in powers]
         self.powers = Powers.of(choices, sample.logs.T, sample.signs.T)
 
@@ -72,7 +73,7 @@ class Hints:
         for bit in range(count):
             plus, minus = spectrum.reshape(-1, 2, 2**bit).swapaxes(0, 1)
             spectrum = np.stack([plus + minus, plus - minus], axis=1).ravel()
-        for pattern in np.argsort(-np.abs(spectrum), kind="stable")[:_PATTERNS]:
+        for pattern in np.argsort(-np.abs(spectrum), kind="stable")[:_BEAM]:
             chosen, odd = (pattern >> np.arange(count)) % 2 == 1, np.zeros(self.size, bool)
             odd[self.signed[chosen]] = True
             product = np.exp(self.sample.logs[:, self.signed[chosen]].sum(axis=1)) * signs[chosen].prod(axis=0)
@@ -89,11 +90,11 @@ class Hints:
         found: dict[tuple[int, bytes, bytes], tuple[float, Hint]] = {}
         patterns = [] if constant is None else self._sign_patterns(constant, bases[constant], basis[-1])
         beam, bases = beam + [hint for hint, _ in patterns], np.vstack([bases, *(row for _, row in patterns)])
-        for depth in range(_DEPTH):
+        for depth in range(MOST_FACTORS):
             gains, coefficients = np.empty((2, len(bases), len(powers.values)))
             product_gains(bases, powers.values, basis, gains, coefficients)
             kept: list[tuple[Hint, int, int]] = []
-            for flat in np.argsort(-gains, axis=None, kind="stable")[: 4 * _BEAM].tolist():
+            for flat in np.argsort(-gains, axis=None, kind="stable")[: _BEAM**2].tolist():
                 b, f = divmod(flat, len(powers.values))
                 hint = Hint(beam[b].base, beam[b].exponents.copy(), beam[b].odd.copy(), coefficients[b, f])
                 hint.exponents[powers.factors[f]] += powers.exponents[f]

@@ -8,32 +8,34 @@ from itertools import compress
 import numpy as np
 
 from punn.data.columns import Column
-from punn.kernels.blocks import Array
+from punn.data.extremes import isolated_rows
+from punn.data.splits import ROWS_TO_SKETCH
+from punn.evidence.noise import ROUNDING, NoiseChoice
+from punn.evidence.score import Score, Scorer
+from punn.evidence.shape import price_of_a_flaw
+from punn.kernels.blocks import TINY, Array
 from punn.kernels.deep import OUTPUT
 from punn.kernels.functions import EXP, TAN
 from punn.networks.deep import Wiring
 from punn.search.archive import Scored
 from punn.search.batches import outputs
-from punn.search.criterion import POLE
 from punn.search.directions import Directions
 from punn.search.features import Features
 from punn.search.sample import Sample
 from punn.search.simplifying import Simplified
 from punn.training.losses import Error
-from punn.training.noise import EXACT, Noise, NoiseChoice
 
-_PROBES, _LARGEST_LOG, _HUGE = 256, 300.0, 1e12
+_LARGEST_LOG, _HUGE = 300.0, 1e12
 _JITTER = 1e-12  # of a coefficient: well clear of one rounding, which could undo it
 _UNMOVED = 1e-4  # of the target's size. A formula that the jitter moves by more has under 8 digits that mean anything
 
 
 def probe_points(X: Array, columns: Sequence[Column], rng: np.random.Generator) -> Array:
     """Points all over the box that the inputs span, half of them on its faces."""
-    points = np.take_along_axis(X, rng.integers(len(X), size=(_PROBES, X.shape[1])), axis=0)
-    chance = rng.random(points.shape)
-    np.copyto(points, [column.low for column in columns], where=chance < 0.25)
-    np.copyto(points, [column.high for column in columns], where=chance > 0.75)
-    return points
+    points = np.take_along_axis(X, rng.integers(len(X), size=(ROWS_TO_SKETCH, X.shape[1])), axis=0)
+    is_on_a_face, is_high = rng.random((2, *points.shape)) < 0.5
+    lows, highs = np.array([(column.low, column.high) for column in columns]).T
+    return np.where(is_on_a_face, np.where(is_high, highs, lows), points)
 
 
 def _is_degenerate(wiring: Wiring) -> bool:
@@ -74,28 +76,38 @@ class Judge:
         assert self.directions
         return Sample.at(self.directions.points, self.features)
 
-    def obeys(self, wiring: Wiring) -> bool:
-        return not self.directions or self.directions.hold_for(outputs(self._lines, [wiring])[0])
+    @cached_property
+    def scorer(self) -> Scorer:
+        sample = self.sample
+        suspects = isolated_rows(sample.values[:, self.features.inputs])
+        return Scorer(
+            sample.target, sample.precisions, self.choice, independence=sample.independence, suspects=suspects
+        )
 
-    def noises(self, wirings: Sequence[Wiring], error: Error) -> list[Noise]:
-        return self.choice.judge(error, outputs(self.sample, wirings), self.sample.target, self.sample.precisions)
+    def scores(self, wirings: Sequence[Wiring], error: Error) -> list[Score]:
+        predictions = outputs(self.sample, wirings)
+        return [self.scorer(own, error, each.free.sum()) for each, own in zip(wirings, predictions, strict=True)]
 
     @np.errstate(all="ignore")
     def __call__(self, fitted: Sequence[Simplified], error: Error) -> list[Scored]:
         fitted, sample = [each for each in fitted if np.isfinite(each.length)], self.sample
-        fitted = [each for each in fitted if not _is_degenerate(each.wiring) and self.obeys(each.wiring)]
+        fitted = [each for each in fitted if not _is_degenerate(each.wiring)]
         if fitted:
             fitted = list(compress(fitted, steady([each.wiring for each in fitted], sample)))
         if not fitted:
             return []
         wirings, results = [each.wiring for each in fitted], []
-        probed, seen = outputs(self.probes, wirings, hidden=True), outputs(sample.head(_PROBES), wirings, hidden=True)
-        for each, noise, box, rows in zip(fitted, self.noises(wirings, error), probed, seen, strict=True):
-            length = noise.deviance * sample.evidence / len(sample) + each.price
-            length += POLE * (sample.evidence + 30) * self._has_pole(each.wiring, box)
-            exact = noise.scale < 100 * EXACT * (1.0 if error == "relative" else self._finest)
-            if not self._overflows(each.wiring, rows):
-                results.append(Scored(each.wiring, noise, length, exact))
+        probed, seen = (
+            outputs(self.probes, wirings, hidden=True),
+            outputs(sample.head(ROWS_TO_SKETCH), wirings, hidden=True),
+        )
+        for each, score, box, rows in zip(fitted, self.scores(wirings, error), probed, seen, strict=True):
+            price = each.price + price_of_a_flaw(sample.evidence) * self._has_pole(each.wiring, box)
+            if self.directions:
+                price += self.directions.price(outputs(self._lines, [each.wiring])[0], sample.evidence)
+            exact = score.scale < ROUNDING * (1.0 if error == "relative" else self._finest)
+            if np.isfinite(score.total + price) and not self._overflows(each.wiring, rows):
+                results.append(Scored(each.wiring, score, price, exact))
         return results
 
     @cached_property
@@ -106,7 +118,7 @@ class Judge:
 
     def _overflows(self, wiring: Wiring, values: Array) -> bool:
         """Whether a factor gets so large that only logarithms can multiply it out."""
-        logs = np.where(wiring.kinds == EXP, values[:, 1:], np.log(np.maximum(1e-300, np.abs(values[:, 1:]))))
+        logs = np.where(wiring.kinds == EXP, values[:, 1:], np.log(np.maximum(TINY, np.abs(values[:, 1:]))))
         low, high = (
             np.concatenate([own, sums])
             for own, sums in zip(self._reach, (logs.min(axis=0), logs.max(axis=0)), strict=True)

@@ -6,7 +6,7 @@ from random import Random
 
 import numpy as np
 
-from punn.kernels.blocks import Array
+from punn.kernels.blocks import TINY, Array
 from punn.kernels.deep import OUTPUT
 from punn.kernels.functions import EXP
 from punn.kernels.screening import orthonormalise
@@ -15,9 +15,12 @@ from punn.networks.product import log_magnitudes
 from punn.search.batches import jacobian, outputs
 from punn.search.editing import Term, anchors, constant_of, factors, features_used, size, takes_sign, with_terms
 from punn.search.features import Features
-from punn.search.hints import Hint, Hints, Powers
+from punn.search.hints import MOST_FACTORS, Hint, Hints, Powers
 from punn.training.losses import Loss
 
+TRIES = 6  # that a move makes of one kind of change
+SMALL = 0.1  # a coefficient with which a new term changes the fit little, but has a slope
+_SELDOM = 0.3  # the chance of a move's less usual way. All its other choices are even
 _MOST_OPEN_FEATURES, _MOST_OPEN_WEIGHTS, _MOST_AXES = 12, 48, 8
 _POWERS = (1, 1, 1, -1, -1, -1, 2, 2, -2, 0.5)  # of a random product's factors, the common ones more often
 _LARGEST_SHARE = 0.7  # of a sum's anchor that a new term may take away
@@ -87,10 +90,16 @@ class Parent:
         coefficients = self.probe.copy()
         coefficients.free[:], coefficients.free[:, -1] = False, True
         self.slopes = jacobian(sample, coefficients, loss)[:-1]
-        self.hints = self.hints_for(self.slopes, 10, constant_of(self.probe, OUTPUT))
+        self.hints = self.hints_for(self.slopes, 2 * TRIES, constant_of(self.probe, OUTPUT))
         self.open = self._open_features()
         few = (size(wiring) + 1) * (self.open.sum() + 1) <= _MOST_OPEN_WEIGHTS
         self.loose = opened(wiring, features, self.open) if few else self.tight
+
+    def coin(self) -> bool:
+        return self.random.random() < 0.5
+
+    def seldom(self) -> bool:
+        return self.random.random() < _SELDOM
 
     def hints_for(self, bases: Array, count: int, constant: int | None = None) -> list[Hint]:
         return self._hints.best(bases, self.basis, count, self._sum_powers, bare=self.bare, constant=constant)
@@ -108,7 +117,7 @@ class Parent:
     @cached_property
     def _merit(self) -> Array:
         """Of each feature: in use, then hinted at, then by chance."""
-        hinted = np.any([np.zeros(self.count), *(hint.exponents[: self.count] for hint in self.hints[:4])], axis=0)
+        hinted = np.any([np.zeros(self.count), *(hint.exponents[: self.count] for hint in self.hints[:TRIES])], axis=0)
         return 2.0 * features_used(self.wiring) + hinted + [self.random.random() for _ in range(self.count)]
 
     def _open_features(self) -> Array:
@@ -116,7 +125,7 @@ class Parent:
         smooth = self.features.smooth & (self.features.bare | (not self.bare))
         if smooth.sum() <= _MOST_OPEN_FEATURES:
             return smooth
-        wanted = np.clip((smooth & (self._merit >= 1)).sum() + 1, 4, _MOST_OPEN_FEATURES)
+        wanted = np.clip((smooth & (self._merit >= 1)).sum() + 1, TRIES, _MOST_OPEN_FEATURES)
         return np.isin(np.arange(self.count), np.argsort(-self._merit * smooth)[:wanted])
 
     @cached_property
@@ -153,11 +162,11 @@ class Parent:
     def random_term(self, coefficient: float = 0.0, loose: bool = True) -> Term:
         """A product of a few simple powers, or now and then of all the open features."""
         random, term, features = self.random, Term.constant(self.wiring, coefficient), self.features
-        dense = loose and random.random() < 0.25
+        dense = loose and self.seldom()
         for f in (
             self._pool
             if dense
-            else random.sample(self._pool, min(len(self._pool), random.randint(1, 4 if loose else 3)))
+            else random.sample(self._pool, min(len(self._pool), random.randint(1, MOST_FACTORS + loose)))
         ):
             exponent = random.gauss() * self.open[f] if dense else random.choice(_POWERS)
             term.values[f] = abs(exponent) if features.vanishes[f] else exponent
@@ -169,7 +178,7 @@ class Parent:
         """With this coefficient, or less if that would let the term outweigh the 1 that it is taken from."""
         term.values[-1] = 1.0
         if coefficient < 0 or np.count_nonzero(term.odd):
-            limit = _LARGEST_SHARE / max(1e-100, np.abs(self.values(term)).max())
+            limit = _LARGEST_SHARE / max(TINY, np.abs(self.values(term)).max())
             coefficient = min(max(coefficient, -limit), limit)
         term.values[-1] = min(coefficient, 5.0)
         return term

@@ -6,9 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from punn.data.dataset import Dataset
+from punn.data.extremes import extremes
+from punn.evidence.noise import EXACT, robust_deviation
 from punn.kernels.blocks import Array, blocked
 from punn.search.features import Features
-from punn.training.noise import EXACT
+from punn.training.losses import Loss
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,32 @@ class Sample:
     @cached_property
     def spread(self) -> float:
         """The target's standard deviation, but no less than its digits can show."""
-        return max(float(self.target.std()), 1e-5)
+        return max(float(self.target.std()), EXACT**0.5)
+
+    @property
+    def values(self) -> Array:
+        """Of the features, each in a unit of its own."""
+        return np.exp(self.logs) * self.signs
+
+    def variance(self, loss: Loss) -> float:
+        """Of the target, in the loss's measure."""
+        return self._variances[loss.error][loss.tails == "squared"]
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def _variances(self) -> dict[str, dict[bool, float]]:
+        results = {}
+        for error, values in (("absolute", self.target), ("relative", np.log(np.abs(self.target)))):
+            plain = max(float(values.var()), self.floor)
+            results[error] = {True: plain, False: robust_deviation(values - np.median(values)) ** 2 or plain}
+        return results
+
+    def without_extremes(self) -> "Sample":
+        """Without the rows in which the target or an input is far from all the others, as after a slip of the pen."""
+        kept = ~extremes(np.column_stack([self.values, self.target])).any(axis=1)
+        if kept.all() or 2 * kept.sum() < len(self):
+            return self
+        return Sample(self.logs[kept], self.signs[kept], self.target[kept], self.precisions[kept], self.independence)
 
     @property
     def evidence(self) -> float:

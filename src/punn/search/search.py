@@ -9,23 +9,24 @@ from typing import Any
 
 import numpy as np
 
+from punn.evidence.noise import NoiseChoice
 from punn.networks import ProductNetwork
 from punn.networks.deep import UNUSED, Wiring
 from punn.search import seeds
 from punn.search.archive import Archive, Scored
 from punn.search.batches import BatchFitter, outputs
 from punn.search.editing import is_deep, product_count
-from punn.search.growing import FINALISTS, PROGRESS, SECOND_ROWS, Grower, Harvest, harvest
+from punn.search.growing import PROGRESS, SECOND_ROWS, Grower, Harvest, harvest
 from punn.search.helpers import Crew, Task
 from punn.search.judging import Judge
-from punn.search.parent import opened
+from punn.search.sample import Sample
 from punn.search.sweeps import CLIMB, FEW_TERMS, OPEN, PLAIN, SIMPLE, Style
 from punn.trainers import Trainer
+from punn.trainers.marquardt import STEPS
 from punn.training.loop import Budget, Loop
 from punn.training.losses import Loss
-from punn.training.noise import NoiseChoice
 from punn.training.objective import NetworkObjective
-from punn.training.runs import Runs
+from punn.training.runs import Runs, seed_from
 
 Step = tuple[Any, ...]  # a method of `Grower`, and its arguments
 Sweep = Iterator[Step]
@@ -34,6 +35,7 @@ MAX_TERMS = 14
 _LENDERS = 2  # the best formulas, whose functions' arguments any other may try
 _FEW_ROWS, _AMPLE_ROWS = 40, 300  # short of ample, a longer search would only find more that fits by chance
 _WORK, _WORK_WHEN_PRECISE, _PRECISE = 2.5, 4.4, 1e-3  # the last is a share of the target's variance
+_PATIENCE = 6  # sweeps without progress
 _FIRST_SWEEPS = 2  # under way at once, and later one more for each unit of effort
 
 
@@ -61,13 +63,17 @@ class Search:
 
     def begin(self) -> None:
         """The constant, the straight line and the single power law, under each loss that may suit."""
-        starts = [
-            seeds.constant(self.features),
-            *seeds.lines(self.features, self.sample),
-            *seeds.power_laws(self.features, self.sample),
-        ]
-        for loss in self.choice.openings(self.sample.target):
-            self._admit(starts, loss)
+        for error in self.choice.errors:
+            self._admit(self._seeds(self.sample), self.choice.start(error))
+        if self.choice.tails != "squared" and (central := self.sample.without_extremes()) is not self.sample:
+            for error in self.choice.errors:  # a few extreme rows can draw every fit to themselves
+                fits = self.fitter.fit(central, self._seeds(central), self.choice.start(error), STEPS)
+                scale = np.sqrt(np.nanmin(fits.variances))
+                self._admit([fits.wiring(k) for k in range(len(fits.losses))], self.choice.robust(error, scale))
+
+    def _seeds(self, sample: Sample) -> list[Wiring]:
+        features = self.features
+        return [seeds.constant(features), *seeds.lines(features, sample), *seeds.power_laws(features, sample)]
 
     def grow(self, effort: float, most_terms: int) -> None:
         """Sweep through the sizes again and again, plain sums first, until that stops paying."""
@@ -96,15 +102,12 @@ class Search:
 
         self._interleave(another, _FIRST_SWEEPS + int(effort))
 
-    def under(self, choice: NoiseChoice) -> "Search":
-        """A new search with these losses, begun from the best formulas of this one."""
-        other = Search(replace(self.judge, choice=choice), self.fitter, self.rng, self.kinds - {UNUSED})
-        other.history = self.history.copy()
-        other.begin()
-        best = sorted(self.archive.front().values(), key=lambda each: each.length)
-        for error in choice.errors:
-            other._admit([opened(each.wiring, self.features) for each in best[:FINALISTS]], choice.start(error))
-        return other
+    def try_the_neighbours(self) -> None:
+        """Of the best, until none is better. Its weight means little unless its nearest rivals are known."""
+        tried = None
+        while self.best is not tried and not self.solved:
+            tried = self.best
+            self._keep(self._work((Grower.neighbours, tried))())
 
     def extend(self, wanted: int) -> None:
         """Grow plain sums until one has `wanted` products, if the data can tell so many apart."""
@@ -121,12 +124,12 @@ class Search:
         X = (np.exp(sample.logs) * np.where(self.features.signed, sample.signs, 1.0))[:, chosen]
         for units in unit_counts:
             network = ProductNetwork(X.shape[1], units, hidden_bias=False, initial_range=2.0)
-            loss, before = self.best.noise.loss, self.best.length
+            loss, before = self.best.score.loss, self.best.length
             precisions = sample.precisions / (sample.target**2 if loss.error == "relative" else 1.0)
             objective = NetworkObjective(network, X, sample.target[:, None], precisions=precisions, solve_outputs=True)
             low, high = np.outer([-np.inf, np.inf], np.ones(network.size))
             network.unpack(low)[0][:, self.features.vanishes[chosen]] = 0.0  # a negative power would have a pole
-            runs = Runs(objective, max(1, round(8 * effort)), int(self.rng.integers(2**32)), bounds=(low, high))
+            runs = Runs(objective, max(1, round(8 * effort)), seed_from(self.rng), bounds=(low, high))
             starts = runs.draw(1)[:, 0]
             Loop(runs, Budget(epochs=300), on_epoch=self.fitter.watch.check).run(
                 trainer, np.where(low == 0, np.abs(starts), starts)
@@ -137,9 +140,6 @@ class Search:
             )
             if self.best.exact or (units > 1 and self.best.length >= before):
                 return
-
-    def simplified(self, wirings: Sequence[Wiring], loss: Loss) -> list[Scored]:
-        return self._work((Grower.simplified, wirings, loss))().entries
 
     @property
     def _unexplained(self) -> float:
@@ -164,9 +164,9 @@ class Search:
         if self.best.size == 1 and self.best.rounded and product_count(self.best.wiring):
             return 1
         if self.best.exact and self.best.rounded:
-            return 1 + 3 * (self.best.size > FEW_TERMS)
-        lawlike = self.best.rounded and self.best.size <= FEW_TERMS / 2 and self.best.noise.loss.tails == "squared"
-        return min(1.0, self.sample.evidence / _AMPLE_ROWS) * (2 if lawlike else 6)
+            return _PATIENCE if self.best.size > FEW_TERMS else 1
+        lawlike = self.best.rounded and self.best.size <= FEW_TERMS / 2 and self.best.score.loss.tails == "squared"
+        return min(1.0, self.sample.evidence / _AMPLE_ROWS) * (2 if lawlike else _PATIENCE)
 
     def _interleave(self, another: Callable[[], Sweep | None], most: int) -> None:
         """Take the steps of several sweeps in turn, so that cores can share them.
@@ -199,7 +199,7 @@ class Search:
         ample = self.sample.evidence >= _AMPLE_ROWS / 3
         if style.simple:
             leaders = self.archive.front(lambda each: not each.rounded).values()
-            yield Grower.sketch, [each.wiring for each in leaders], self.best.noise.loss
+            yield Grower.sketch, [each.wiring for each in leaders], self.best.score.loss
         for level in count(max(1, (self.best.size - 2) * style.climbs)):
             best = self.best
             most_terms = min(most_terms, best.size - 1) if best.exact and best.rounded else most_terms
@@ -211,7 +211,7 @@ class Search:
             if parents := self.archive.parents(level, beam, style.suits):
                 yield self._expansion(parents, most_terms, style)
         front = [each.wiring for size, each in self.archive.front().items() if 1 < size <= self.best.size]
-        yield Grower.prune, front[-2:], self.best.noise.loss
+        yield Grower.prune, front[-2:], self.best.score.loss
 
     def _expansion(self, parents: Sequence[Scored], most_terms: int, style: Style) -> Step:
         for each in parents:
@@ -225,7 +225,7 @@ class Search:
     def _work(self, step: Step, threads: int | None = None) -> Callable[[], Harvest]:
         fitter = replace(self.fitter, threads=threads or self.fitter.threads, evaluations=0, work=0.0)
         length, precise = (self.best.length, self._unexplained <= _PRECISE) if self.archive else (np.inf, False)
-        grower = Grower(self.judge, fitter, self.kinds, int(self.rng.integers(2**62)), length, precise)
+        grower = Grower(self.judge, fitter, self.kinds, seed_from(self.rng), length, precise)
         return partial(harvest, step[0], grower, *step[1:])
 
     def _keep(self, found: Harvest) -> None:

@@ -5,6 +5,8 @@ from math import ceil, comb
 
 import numpy as np
 
+from punn.data.splits import ROWS_TO_FIT
+from punn.evidence.noise import EXACT, ROUNDING
 from punn.kernels.blocks import Array
 from punn.kernels.deep import OUTPUT
 from punn.kernels.elementary import LOG_OF_ZERO
@@ -14,9 +16,7 @@ from punn.search.features import Features
 from punn.search.sample import Sample
 
 _MOST_DEGREE, _MOST_MONOMIALS, _MOST_SLOPES = 9, 28, 100
-_SEED_ROWS = 2048
-_MOST_SELECTED, _ROWS_A_SLOPE = 20, 5  # where there are too many inputs for a slope each
-_REPEATED = 1e-12  # of a column's squared length: with less left, it only repeats those chosen
+_MOST_SELECTED, _ROWS_A_SLOPE = 20, 4  # where there are too many inputs or monomials for a slope each
 _ABSENT = 0.25  # a smaller power of an input that reaches zero would only blank those rows
 
 
@@ -28,7 +28,7 @@ def lines(features: Features, sample: Sample) -> list[Wiring]:
     """The straight line in every input, or of too many in those that explain most."""
     chosen = np.zeros(len(features), bool)
     chosen[features.axes] = chosen[features.indicator] = True
-    sample = sample.head(_SEED_ROWS)
+    sample = sample.head(ROWS_TO_FIT)
     values = np.exp(sample.logs) * np.where(features.signed, sample.signs, 1.0)
     chosen = _affordable(chosen, values, sample.target, sample.evidence)
     return [_polynomial(features, chosen.nonzero()[0], 1)]
@@ -43,7 +43,7 @@ def _affordable(wanted: Array, values: Array, target: Array, rows: float) -> Arr
     chosen, own_lengths = np.zeros(len(wanted), bool), np.sum(left**2, axis=0)
     for _ in range(min(ceil(rows / _ROWS_A_SLOPE), _MOST_SELECTED)):
         lengths = np.sum(left**2, axis=0)
-        fresh = lengths > _REPEATED * own_lengths
+        fresh = lengths > EXACT * own_lengths
         if not fresh.any():
             break
         best = np.argmax(np.divide((residuals @ left) ** 2, lengths, out=np.full(len(wanted), -1.0), where=fresh))
@@ -57,7 +57,8 @@ def _affordable(wanted: Array, values: Array, target: Array, rows: float) -> Arr
 def polynomials(features: Features, rows: float) -> list[Wiring]:
     """The full quadratic, and the highest full polynomial that has few enough terms to be thinned out."""
     count = len(features.axes)
-    degrees = [d for d in range(2, _MOST_DEGREE + 1) if count and comb(count + d, d) <= min(_MOST_MONOMIALS, rows / 4)]
+    most = min(_MOST_MONOMIALS, rows / _ROWS_A_SLOPE)
+    degrees = [d for d in range(2, _MOST_DEGREE + 1) if count and comb(count + d, d) <= most]
     return [_polynomial(features, features.axes, degree) for degree in sorted({*degrees[:1], *degrees[-1:]})]
 
 
@@ -71,7 +72,7 @@ def _polynomial(features: Features, chosen: Array, degree: int) -> Wiring:
 
 def power_laws(features: Features, sample: Sample) -> list[Wiring]:
     """Single terms: one with every exponent at zero, and others from straight-line fits to the logarithms."""
-    empty, count, sample = Wiring.empty(len(features), MAX_SUMS), len(features), sample.head(_SEED_ROWS)
+    empty, count, sample = Wiring.empty(len(features), MAX_SUMS), len(features), sample.head(ROWS_TO_FIT)
     terms, raw = [Term.constant(empty)], ~features.moved
     logs = np.where(sample.logs > LOG_OF_ZERO / 2, sample.logs, 0.0)
     terms[0].free[:count] = _affordable(features.smooth, logs, sample.target, len(sample))
@@ -83,7 +84,7 @@ def power_laws(features: Features, sample: Sample) -> list[Wiring]:
         size = np.abs(sample.target[rows])
         for weights in (np.ones(len(size)), np.minimum(size, 1.0)) if rows.sum() > chosen.sum() else ():
             term = Term.constant(empty)
-            slopes = np.linalg.lstsq(design * weights[:, None], np.log(size) * weights, rcond=1e-8)[0][:-1]
+            slopes = np.linalg.lstsq(design * weights[:, None], np.log(size) * weights, rcond=ROUNDING)[0][:-1]
             slopes[features.vanishes[chosen] & (np.abs(slopes) < _ABSENT)] = 0.0
             term.values[:count][chosen] = slopes
             term.free[:count] = (term.values[:count] != 0) | (chosen & features.smooth)

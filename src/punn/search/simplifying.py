@@ -5,31 +5,35 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from punn.evidence import prices
+from punn.evidence.noise import ROUNDING
+from punn.evidence.significance import TWO_ERRORS
+from punn.formula.expression import TWELFTHS
 from punn.kernels import screening
-from punn.kernels.blocks import Array
+from punn.kernels.blocks import TINY, Array
 from punn.kernels.deep import OUTPUT
 from punn.kernels.functions import COS, EXP, LOG, SIN
 from punn.networks.deep import UNUSED, Wiring
 from punn.search.batches import BatchFitter, Fits
-from punn.search.criterion import FITTED, ODD_SIGN, Criterion
+from punn.search.criterion import Criterion
 from punn.search.editing import (
     MAX_SUMS,
     Term,
     anchors,
     constant_of,
     factors,
-    is_line,
     tidied,
     with_exponents_rounded,
     with_factor,
-    with_terms,
     without_terms,
 )
 from punn.search.features import Features
 from punn.search.sample import Sample
+from punn.trainers.marquardt import DAMPING, NEARLY_NEWTON, STEPS
 from punn.training.losses import Loss
 
-_WEAK, _NEGLIGIBLE = 60.0, 4.0  # t² of a coefficient, for its term to be tried without: alone, and all at once
+_TOLERANCE = 0.1  # of χ², at which a fit ends
+_WEAK = 60.0  # t² of a coefficient, for its term to be tried without
 _AS_GOOD_AS_ROUND = 1e-3  # for an exponent; in a nearly exact fit the covariance is too ill to tell
 _NEARLY_A_LOGARITHM = 0.15  # for an exponent
 _DWARFING = 20.0  # a coefficient beside which an anchor may not be needed
@@ -38,10 +42,11 @@ _DWARFING = 20.0  # a coefficient beside which an anchor may not be needed
 @dataclass(frozen=True)
 class Simplified:
     wiring: Wiring
-    price: float
+    price: float  # of its structure
     length: float
     covariance: Array  # of its free weights
     constant_cost: float
+    variance: float  # of its misses
 
 
 class Simplifier:
@@ -53,55 +58,35 @@ class Simplifier:
     @np.errstate(all="ignore")
     def measure(self, fits: Fits) -> list[Simplified]:
         packed, rows = fits.objective.packed, len(self.sample)
-        lengths, prices = self.criterion.lengths(packed, fits.weights, fits.losses / rows)
+        lengths, own = self.criterion.lengths(packed, fits.weights, fits.losses / rows, fits.objective.loss)
         counts, covariances = packed.counts[:, 2].copy(), np.zeros_like(fits.model.curvature)
         variances = fits.variances * rows / self.sample.evidence
         screening.invert(fits.model.curvature / variances[:, None, None], counts, covariances)
-        costs = self.criterion.constant_cost(fits.variances)
+        costs = self.criterion.price_of_one_constant(counts, fits.variances, fits.objective.loss)
         return [
-            Simplified(fits.wiring(k), prices[k], lengths[k], covariances[k, :n, :n], costs[k])
+            Simplified(fits.wiring(k), own[k], lengths[k], covariances[k, :n, :n], costs[k], variances[k])
             for k, n in enumerate(counts)
         ]
 
+    def fitted(
+        self, wirings: Sequence[Wiring], loss: Loss, steps: int = STEPS, mu: float = DAMPING
+    ) -> list[Simplified]:
+        return self.measure(
+            self.fitter.fit(self.sample, wirings, loss, steps, tolerance=_TOLERANCE / len(self.sample), mu=mu)
+        )
+
     @np.errstate(all="ignore")
-    def simplify(self, wirings: Sequence[Wiring], loss: Loss, steps: int = 25) -> list[Simplified]:
+    def simplify(self, wirings: Sequence[Wiring], loss: Loss) -> list[Simplified]:
         """Fit each wiring, then keep taking the simpler version of it that is shortest, until none is shorter."""
-        tolerance = 0.1 / len(self.sample)  # a tenth of a unit of χ²
-        best = self.measure(self.fitter.fit(self.sample, [*map(_honest, wirings)], loss, steps, tolerance=tolerance))
+        best = self.fitted([*map(_with_copied_exponents_free, wirings)], loss)
         improving = [k for k, each in enumerate(best) if np.isfinite(each.constant_cost)]
         while trials := [(k, wiring) for k in improving for wiring in self._simpler(best[k]) if wiring]:
-            fits = self.fitter.fit(
-                self.sample, [wiring for _, wiring in trials], loss, 10, tolerance=tolerance, mu=1e-6
-            )
-            shorter = {}
-            for (k, _), trial in zip(trials, self.measure(fits), strict=True):
-                if trial.length < best[k].length - 1e-3:
+            shorter, fits = {}, self.fitted([wiring for _, wiring in trials], loss, STEPS // 2, NEARLY_NEWTON)
+            for (k, _), trial in zip(trials, fits, strict=True):
+                if trial.length < best[k].length - _TOLERANCE**2:
                     best[k] = shorter[k] = trial
             improving = list({round(each.length, 1): k for k, each in shorter.items()}.values())
         return best
-
-    def without_doubtful_roundings(self, wiring: Wiring, loss: Loss) -> Wiring:
-        """Free the rounded exponents that are loosely known, and in an empirical formula those off their interval.
-
-        If all are whole, those of a polynomial, a straight line or a function's argument are the formula's form.
-        """
-        rounded = (wiring.table != 0) & ~wiring.free & ~anchors(wiring)[:, None] & (self.roundings == screening.ANY)
-        rounded[:, wiring.features :] = False
-        rounded[np.isin(wiring.owner, (wiring.kinds == LOG).nonzero()[0])] = False  # these set a logarithm's scale
-        empirical = wiring.free[:, :-1].any()
-        present = wiring.table != 0
-        repeated, linear = present.sum(axis=0) > 1, (present.sum(axis=1) == 2)[:, None] & (wiring.table == 1)
-        rounded &= empirical | (wiring.table % 1 != 0) | ~(repeated | linear | (wiring.owner != OUTPUT)[:, None])
-        if not rounded.any():
-            return wiring
-        loose = replace(wiring, free=wiring.free | rounded)
-        (freed,) = self.measure(self.fitter.fit(self.sample, [loose], loss, 15, mu=1e-6))
-        errors = np.zeros(wiring.table.shape)
-        errors[freed.wiring.free] = np.sqrt(np.abs(freed.covariance.diagonal()))
-        whole, half, _, quarter = screening.PINNING_ERRORS
-        vague = errors > np.where(wiring.table % 1 == 0, whole, np.where(wiring.table % 0.5 == 0, half, quarter))
-        off = empirical & (errors > quarter) & (np.abs(freed.wiring.table - wiring.table) > 1.8 * errors)
-        return replace(wiring, free=wiring.free | (rounded & (vague | off)))
 
     def _simpler(self, fitted: Simplified) -> Iterator[Wiring | None]:
         yield from self._rounded(fitted)
@@ -119,8 +104,9 @@ class Simplifier:
         terms, columns = wiring.free.nonzero()
         values, order = wiring.weights, np.empty(len(terms), int)
         costs = (
-            fitted.constant_cost + FITTED + ODD_SIGN * criterion.signed.take(columns, mode="clip"),
-            criterion.factor_costs.take(columns, mode="clip"),
+            fitted.constant_cost + prices.FITTED + prices.ODD_SIGN * criterion.signed.take(columns, mode="clip"),
+            criterion.factor_prices.take(columns, mode="clip"),
+            np.array(prices.DENOMINATOR),
         )
         count = screening.rounding_path(fitted.covariance.copy(), values, self.roundings[columns], *costs, order)
         for length in sorted({count, (count + 1) // 2, min(count, 1)} - {0}):
@@ -138,7 +124,7 @@ class Simplifier:
         wiring = fitted.wiring
         if len(wiring.owner) == 1:
             return
-        strength = wiring.weights**2 / (np.abs(fitted.covariance.diagonal()) + 1e-300)
+        strength = wiring.weights**2 / (np.abs(fitted.covariance.diagonal()) + TINY)
         strength, terms = (
             strength[wiring.free.nonzero()[1] == wiring.table.shape[1] - 1],
             (~anchors(wiring)).nonzero()[0],
@@ -146,9 +132,9 @@ class Simplifier:
         weakest = [terms[k] for k in np.argsort(strength, kind="stable")[:2] if not strength[k] >= _WEAK]
         huge = wiring.owner[(wiring.owner != OUTPUT) & (np.abs(wiring.table[:, -1]) > _DWARFING)]
         for term in [*weakest, *(term for term in anchors(wiring).nonzero()[0] if wiring.owner[term] in huge)]:
-            yield _unless_a_line(wiring, without_terms(wiring, int(term)))
-        if len(negligible := terms[strength < _NEGLIGIBLE]) > 1:
-            yield _unless_a_line(wiring, without_terms(wiring, *negligible))
+            yield without_terms(wiring, int(term))
+        if len(negligible := terms[strength < TWO_ERRORS]) > 1:
+            yield without_terms(wiring, *negligible)
 
     def _natural_signs(self, wiring: Wiring) -> Iterator[Wiring]:
         """With each signed factor odd just when its exponent is, if that is not so already."""
@@ -208,17 +194,15 @@ class Simplifier:
                 yield tidied(result)
 
 
-def _honest(wiring: Wiring) -> Wiring:
+def _with_copied_exponents_free(wiring: Wiring) -> Wiring:
     """A move can copy a fitted exponent into a fixed place. It must be fitted, or in an anchor be made simple."""
-    if _is_line_through_zero(wiring):
-        return _with_free_exponents(wiring)
-    twelfths = 12 * wiring.table[:, :-1]
-    odd_ones = (np.abs(twelfths - np.rint(twelfths)) > 1e-9) & ~wiring.free[:, :-1]
+    twelfths = TWELFTHS * wiring.table[:, :-1]
+    odd_ones = (np.abs(twelfths - np.rint(twelfths)) > ROUNDING) & ~wiring.free[:, :-1]
     if not odd_ones.any():
         return wiring
     result, fixed = wiring.copy(), odd_ones & anchors(wiring)[:, None]
     result.free[:, :-1] |= odd_ones & ~fixed
-    result.table[:, :-1][fixed] = np.rint(twelfths[fixed] / 6) / 2
+    result.table[:, :-1][fixed] = np.rint(2 * wiring.table[:, :-1][fixed]) / 2
     return tidied(result) or wiring
 
 
@@ -234,18 +218,3 @@ def _without_phases(wiring: Wiring) -> Iterator[Wiring | None]:
             result.kinds[node] = COS if quarters % 2 else SIN
             result.table[wiring.odd[:, wiring.features + node], -1] *= -1 if quarters % 4 > 1 else 1
             yield without_terms(result, constant)
-
-
-def _unless_a_line(before: Wiring, after: Wiring | None) -> Wiring | None:
-    return _with_free_exponents(after) if after and is_line(before) and not is_line(after) else after
-
-
-def _is_line_through_zero(wiring: Wiring) -> bool:
-    return constant_of(wiring, OUTPUT) is None and is_line(with_terms(wiring, OUTPUT, Term.constant(wiring)))
-
-
-def _with_free_exponents(wiring: Wiring) -> Wiring:
-    """A line's exponents are 1 by choice. Without its constant, the data must pin them down."""
-    result = wiring.copy()
-    result.free[:, :-1] = wiring.table[:, :-1] != 0
-    return result

@@ -18,17 +18,15 @@ from punn.search.editing import (
     with_terms,
     without_terms,
 )
-from punn.search.parent import Parent
-
-_SPLITS, _RANDOM_TERMS, _FRESH_SUMS = 6, 5, 3
-_LARGEST_FRESH_SUM = 6
+from punn.search.parent import TRIES, Parent
+from punn.search.sweeps import FEW_TERMS
 
 
 def add_hinted_term(parent: Parent) -> Iterator[Wiring]:
     """A product that matches the residuals, in any sum: with every exponent open, and with its own alone."""
     for rank, hint in enumerate(parent.hints):
         owner = int(parent.probe.owner[hint.base])
-        for loose in (True, False) if rank < 4 else (True,):
+        for loose in (True, False) if rank < TRIES / 2 else (True,):
             term = parent.times(Term.of(parent.probe, hint.base), hint, loose)
             term.values[-1] = 0.0
             child = with_terms(
@@ -46,21 +44,21 @@ def add_random_term(parent: Parent) -> Iterator[Wiring]:
     for owner in dict.fromkeys(wiring.owner.tolist()):
         if constant_of(wiring, owner) is None and (owner == OUTPUT or parent.wiring.kinds[owner] != EXP):
             yield with_terms(parent.tight, owner, Term.constant(wiring))
-        for _ in range(_RANDOM_TERMS):
+        for _ in range(TRIES):
             term = parent.random_term()
-            if owner == OUTPUT and random.random() < 0.5:
+            if owner == OUTPUT and parent.coin():
                 other = Term.of(wiring, random.choice(parent.outputs))
                 term.values[parent.count : -1], term.odd[parent.count :] = (
                     other.values[parent.count : -1],
                     other.odd[parent.count :],
                 )
-            yield with_terms(wiring, owner, term if owner == OUTPUT else parent.tamed(term, random.gauss(0, 0.3)))
+            yield with_terms(wiring, owner, term if owner == OUTPUT else parent.tamed(term, random.gauss(0, 0.5)))
 
 
 def split_term(parent: Parent) -> Iterator[Wiring]:
     """A term as two, with exponents on either side of its own."""
     terms = (~anchors(parent.wiring)).nonzero()[0].tolist()
-    for term in (parent.random.sample(terms, len(terms)) * _SPLITS)[:_SPLITS]:
+    for term in (parent.random.sample(terms, len(terms)) * TRIES)[:TRIES]:
         child, offset = (
             parent.loose.copy(),
             np.array([parent.random.gauss(0, 0.5) if each else 0.0 for each in parent.open]),
@@ -76,7 +74,7 @@ def split_term(parent: Parent) -> Iterator[Wiring]:
 def redraw_terms(parent: Parent) -> Iterator[Wiring]:
     """A plain sum of as many terms, or one more, all at random."""
     count, empty = size(parent.wiring), Wiring.empty(parent.count, MAX_SUMS)
-    for extra in (0, 1) * _FRESH_SUMS if count < _LARGEST_FRESH_SUM and not is_deep(parent.wiring) else ():
+    for extra in (0, 1) * (TRIES // 2) if count < FEW_TERMS and not is_deep(parent.wiring) else ():
         yield with_terms(empty, OUTPUT, *(parent.random_term() for _ in range(count + extra)))
 
 

@@ -7,7 +7,21 @@ from typing import NamedTuple
 import numpy as np
 
 from punn.data.columns import names_of
-from punn.formula.expression import ONE, Expr, add, call, input_names, leaf, mul, negative, number, power
+from punn.formula.expression import (
+    ONE,
+    TWELFTHS,
+    Expr,
+    add,
+    call,
+    input_names,
+    leaf,
+    mul,
+    negative,
+    number,
+    power,
+    split_scale,
+    with_values,
+)
 from punn.formula.printing import Printer
 from punn.kernels.blocks import Array
 from punn.kernels.deep import OUTPUT, POWER
@@ -17,6 +31,7 @@ from punn.networks.deep import Wiring
 from punn.search.editing import anchors, constant_of, factors, is_line
 from punn.search.features import Features, in_safe_units
 from punn.search.kinds import KINDS
+from punn.search.rounding import estimates
 
 _GRAZING = 1e-14  # of a hidden sum's size, within which it is zero but for rounding
 
@@ -44,26 +59,16 @@ class _Writer:
     hidden: Array
     parameters: list[Parameter] = field(default_factory=list)
     sums: dict[int, Expr] = field(default_factory=dict)
+    turned: dict[int, bool] = field(default_factory=dict)  # whether a sum's function is written with the other sign
 
     def __post_init__(self) -> None:
         self.count, self.anchors = len(self.features), anchors(self.wiring)
         self.offsets = np.zeros(len(self.wiring.kinds))  # ln of what each hidden sum has been multiplied by
-        self.structural = np.zeros(self.wiring.table.shape, bool)  # exponents that, unless free, are plain numbers
         for node in (self.wiring.kinds == POWER).nonzero()[0]:
             self._clear_denominators(node)
-        self.structural[self.anchors] = True
-        self.structural[:, self.count : -1] = (
-            True  # a ratio or a root is a choice of form, and so is the power of a function
-        )
-        self.structural[:, : self.count] |= self.features.centred | is_line(self.wiring)
-        alone = (factors(self.wiring).sum(axis=1) == 1) & (self.wiring.owner != OUTPUT)
-        self.structural[alone] |= self.wiring.table[alone] == 1  # as in sin(w·x)
+        self.estimates = estimates(self.wiring, self.features)
         if is_line(self.wiring):
             self._straighten_levels()
-        for node in (self.wiring.kinds == LOG).nonzero()[0]:
-            term = self.wiring.terms_of(node)[0]
-            fixed = ((self.wiring.table[term, :-1] != 0) & ~self.wiring.free[term, :-1]).nonzero()[0]
-            self.structural[term, fixed[:1]] = True
 
     def _straighten_levels(self) -> None:
         """In a line, a level's term c·e^(flag - centre) is a constant plus a multiple of the flag."""
@@ -92,7 +97,7 @@ class _Writer:
             if shift and clutter(shift) < clutter(0.0):
                 table[terms, f] += shift
                 table[users, f] -= powers * shift
-                table[:, f] = np.where(free[:, f], table[:, f], np.rint(table[:, f] * 144) / 144)
+                table[:, f] = np.where(free[:, f], table[:, f], np.rint(table[:, f] * TWELFTHS**2) / TWELFTHS**2)
 
     def parameter(self, letter: str, value: float, role: str, **flags: bool) -> Expr:
         self.parameters.append(Parameter(f"{letter}{len(self.parameters)}", float(value), role, **flags))
@@ -206,25 +211,35 @@ class _Writer:
         return _Factor(base, item.low, item.high, -value * centre)
 
     def hidden_sum(self, node: int, value: float, odd: bool) -> _Factor:
-        """A sum that is never positive is written the other way round."""
+        """A sum that is never positive is written the other way round. So is -x in an odd or even function."""
         kind, low, high = self.wiring.kinds[node], self.hidden[:, node].min(), self.hidden[:, node].max()
-        turned = kind == POWER and high <= 0
         can_cancel = kind == LOG or (kind not in (HINGE, LOGISTIC) and constant_of(self.wiring, node) is not None)
         if can_cancel and 0 <= low < _GRAZING * high:
             low = -_GRAZING * high  # written in other units, it may round to the other side of zero
         if node not in self.sums:
-            self.sums[node] = self.sum(node, 0.0, -1.0 if turned else 1.0)
+            self.turned[node] = kind == POWER and high <= 0
+            self.sums[node] = self.sum(node, 0.0, -1.0 if self.turned[node] else 1.0)
+            if KINDS[kind].parity and self._leads_with_a_minus(self.sums[node]):
+                self.sums[node], self.turned[node] = self.sum(node, 0.0, -1.0), KINDS[kind].parity < 0
         if kind == EXP:
             return _Factor(call("exp", self.sums[node]), 1.0, 1.0, 0.0)
-        base = KINDS[kind].written(self.sums[node])
-        ends = (-high, -low) if turned else (low, high)
-        return _Factor(base, *ends, -value * self.offsets[node], -1.0 if odd and high <= 0 else 1.0)
+        low, high = (-high, -low) if self.turned[node] else (low, high)
+        flips = odd and self.turned[node] != (high <= 0)
+        return _Factor(
+            KINDS[kind].written(self.sums[node]), low, high, -value * self.offsets[node], -1.0 if flips else 1.0
+        )
+
+    def _leads_with_a_minus(self, expression: Expr) -> bool:
+        """Whether every term with an input in it is negative."""
+        written = with_values(expression, {each.name: each.value for each in self.parameters})
+        terms = written.args if written.op == "add" else (written,)
+        return all(split_scale(term)[0] < 0 for term in terms if input_names(term))
 
     def signed_power(self, term: int, f: int, factor: _Factor) -> tuple[Expr, float]:
         """|base|^v, times its sign if the term is odd in it, as plainly as its range allows. And a sign left over."""
         value, odd, rounded = self.wiring.table[term, f], self.wiring.odd[term, f], not self.wiring.free[term, f]
         base, whole = factor.base, rounded and value % 1 == 0
-        if rounded and (self.structural[term, f] or not value):
+        if rounded and not self.estimates[term, f]:
             exponent = number(value)
         else:
             role = f"exponent of {_label(base) if f < self.count else 'a sum'}"

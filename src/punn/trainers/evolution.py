@@ -6,7 +6,7 @@ import numpy as np
 
 from punn.data.checks import check_matrix_size, whole_number
 from punn.kernels.blocks import Array
-from punn.training.runs import Runs, StopReason
+from punn.training.runs import Runs, StopReason, seed_from
 from punn.training.trainer import Steps, Trainer
 
 
@@ -26,7 +26,7 @@ class CMAES(Trainer):
         check_matrix_size("CMA-ES", runs.count, runs.size)
         members = None if self.population is None else whole_number("population", self.population, least=2)
         strategies = [
-            CMA(mean.copy(), self.sigma, seed=int(rng.integers(2**32)), population_size=members)
+            CMA(mean.copy(), self.sigma, seed=seed_from(rng), population_size=members)
             for mean, rng in zip(weights, runs.generators, strict=True)
         ]
         samples = np.zeros((runs.count, strategies[0].population_size, runs.size))

@@ -11,6 +11,10 @@ from punn.training.objective import Quadratic
 from punn.training.runs import Runs, StopReason
 from punn.training.trainer import Steps, Trainer, inner
 
+ROUGHLY, CLOSELY, FULLY = 1e-4, 1e-8, 1e-14  # tolerances: to rank fits, to compare them, and to report one
+STEPS = 24  # that bring a formula from a fair start to its optimum
+DAMPING, NEARLY_NEWTON = 1e-3, 1e-6  # μ at the start of a fit, and of one that is already near its optimum
+
 
 @dataclass(frozen=True)
 class LevenbergMarquardt(Trainer):
@@ -37,6 +41,13 @@ class LevenbergMarquardt(Trainer):
             descent.stop_if_done()
             yield descent.weights
             runs.repeat(~descent.try_step())
+
+
+def for_formulas(mu: float, tolerance: float, rows: int = 1, max_step: float | None = None) -> LevenbergMarquardt:
+    """Bolder than for a network, since the weights are few. The loss is a sum over `rows`, or else a mean."""
+    return LevenbergMarquardt(
+        mu, decrease=0.15, increase=8.0, max_mu=1e6 * rows, min_gradient=0.0, max_step=max_step, tolerance=tolerance
+    )
 
 
 class Descent:

@@ -12,6 +12,8 @@ from punn.kernels.blocks import Array
 Error = Literal["absolute", "relative", "classes"]
 Tails = Literal["squared", "huber", "student"]
 
+STUDENT_DOF = 4.0  # the knee of Student's loss is the root of this times the noise's scale
+
 _ERRORS = {"absolute": codes.ABSOLUTE, "relative": codes.RELATIVE, "classes": codes.CLASSES}
 _TAILS = {"squared": codes.SQUARED, "huber": codes.HUBER, "student": codes.STUDENT}
 _NAMED: dict[str, tuple[Error, Tails]] = {
@@ -48,6 +50,10 @@ class Loss:
         scales = self.error == "absolute" and self.tails != "squared"
         return Loss(self.error, self.tails, float(self.knee * factor)) if scales else self
 
+    def unit(self, size: float) -> float:
+        """What a miss is measured against, for a target of this size."""
+        return 1.0 if self.error == "relative" else size
+
     def misses(self, predictions: Array, target: Array, *, forgiving: bool = False) -> Array:
         """A prediction of the wrong sign has no relative miss, or if `forgiving` a very large one."""
         if self.error != "relative":
@@ -62,6 +68,10 @@ class Loss:
         costs, trusts = np.empty((2, misses.size))
         codes.weigh(_TAILS[self.tails], np.abs(misses).ravel() / self.knee, costs, trusts)
         return costs.reshape(misses.shape) * self.knee**2, trusts.reshape(misses.shape)
+
+    def variance(self, mean_costs: Array) -> Array:
+        """Of the noise. Under Student's loss a few outliers make up most of the cost, and the knee says more."""
+        return np.minimum(mean_costs, self.knee**2 / STUDENT_DOF) if self.tails == "student" else mean_costs
 
     @property
     def code(self) -> codes.Code:

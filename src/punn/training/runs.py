@@ -28,6 +28,10 @@ def generator(seed: int | None, *keys: int) -> np.random.Generator:
     return np.random.Generator(np.random.SFC64(np.random.SeedSequence(seed, spawn_key=keys)))
 
 
+def seed_from(rng: np.random.Generator) -> int:
+    return int(rng.integers(2**32))
+
+
 class Runs:
     """Evaluates weights for the runs that are still going, counts that, and keeps each run's best.
 

@@ -116,7 +116,8 @@ class _Rows:
             is_evident = bool(matches) or (len(block) == 1 and not known and self._is_a_sum(block[0], body))
             matches += self._unlabelled([row for row in block if row not in labelled], body)
             chance = math.prod(each.chance for each in matches)
-            if (is_evident or chance < _BY_CHANCE) and chance < least_chance / 2:
+            is_unlikely = chance < _BY_CHANCE and 2 * len(matches) >= len(block)
+            if (is_evident or is_unlikely) and chance < least_chance / 2:
                 best, least_chance = {row: row in labelled and labelled[row].is_whole for row in block}, chance
         return best
 

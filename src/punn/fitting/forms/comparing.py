@@ -6,11 +6,12 @@ import numpy as np
 from scipy.special import fdtrc, softmax
 
 from punn.data.dataset import Dataset
+from punn.evidence.noise import EXACT
 from punn.fitting.inference import predictions_of, residuals_of
 from punn.fitting.scoring import finite
+from punn.kernels.blocks import TINY
 from punn.model.law import Draft, RivalForm
 from punn.training.losses import Loss
-from punn.training.noise import few_rows_price
 
 _CLEAR = 0.9  # an Akaike weight
 
@@ -27,12 +28,12 @@ def criteria(drafts: Sequence[Draft], rows: Dataset, loss: Loss) -> tuple[np.nda
     deviance = count * np.log(2 * np.pi) - np.log(rows.precisions * rows.precision_unit).sum()
     deviance += rss if rows.absolute_bars else count * (np.log(np.maximum(rss / count, _floor(rows, loss))) + 1)
     # With too few rows for the correction in some form, it is left out of all.
-    aicc = deviance + 2 * sizes + (few_rows_price(sizes, count) if sizes.max() + 1 < count else 0.0)
+    aicc = deviance + 2 * sizes + (2 * sizes * (sizes + 1) / (count - sizes - 1) if sizes.max() + 1 < count else 0.0)
     return rss, np.nan_to_num(aicc, nan=np.inf), deviance + np.log(count) * sizes
 
 
 def _floor(rows: Dataset, loss: Loss) -> float:
-    return 1e-22 * rows.precision_unit * (1.0 if loss.error == "relative" else rows.size**2) + 1e-300
+    return rows.precision_unit * (EXACT * loss.unit(rows.size)) ** 2 + TINY
 
 
 def compared(

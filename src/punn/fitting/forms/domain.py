@@ -7,22 +7,21 @@ from scipy.special import fdtrc
 
 from punn.data.dataset import Dataset
 from punn.errors import InputError
+from punn.evidence.significance import UNLIKELY
 from punn.fitting.forms.optimum import DESCENT_ROWS, Landscape
 from punn.formula.evaluation import Evaluator
 from punn.formula.expression import input_names
-from punn.kernels.blocks import Array
+from punn.kernels.blocks import TINY, Array
 from punn.model.law import Draft, Law
 
-_TOUCHING = 1.0  # standard errors, within which a parameter is against a fence
-_MOVES = _TOUCHING * 2.0 ** np.arange(-18, 40)  # by which it is moved across. Beside a root, the error is tiny
-_SIGNIFICANT = 0.01
+_MOVES = 2.0 ** np.arange(-18, 40)  # of a parameter, in standard errors. Beside a root, those are tiny
 _EXACT = 1e-7  # of the target: what a root leaves at a row where it is zero
 
 
 def require_values(draft: Draft, rows: Dataset) -> None:
     values = np.array([*draft.values.values()])
     # A parameter of exactly zero would hide a part that has no value.
-    (lacking,) = _without_a_value(draft, rows, np.where(np.isfinite(values), values + 1e-300, 1.0)[None])
+    (lacking,) = _without_a_value(draft, rows, np.where(np.isfinite(values), values + TINY, 1.0)[None])
     if lacking.any():
         raise InputError(f"The form has no value at {_place(draft, rows, lacking)}, whatever parameters were tried.")
     if not np.isfinite(values).all():
@@ -31,7 +30,7 @@ def require_values(draft: Draft, rows: Dataset) -> None:
 
 def require_no_fence(law: Law, landscape: Landscape) -> None:
     """Refuse a fit in which some rows hold a parameter back, only because the form would have no value in them."""
-    if law.scatter < _EXACT * (1.0 if law.loss.error == "relative" else landscape.rows.size):
+    if law.scatter < _EXACT * law.loss.unit(landscape.rows.size):
         return
     held_back = [(name, _wanted_gone(fence, law, landscape)) for name, fence in _fences(law, landscape)]
     name, lacking = max(held_back, key=lambda each: each[1].sum(), default=("", np.zeros(0, bool)))
@@ -51,7 +50,7 @@ def _wanted_gone(fence: Array, law: Law, landscape: Landscape) -> Array:
     held, free = unfenced.solved(np.array([[*law.values.values()], better]), law.loss)[1]
     spare = min(len(others), DESCENT_ROWS) - len(better)
     with np.errstate(all="ignore"):
-        is_clear = fdtrc(1, spare, spare * (held - free) / free) < _SIGNIFICANT
+        is_clear = fdtrc(1, spare, spare * (held - free) / free) < UNLIKELY
     return _without_a_value(law, landscape.rows, better[None])[0] & is_clear
 
 
@@ -66,7 +65,7 @@ def _fences(law: Law, landscape: Landscape) -> Iterator[tuple[str, Array]]:
             moved = np.tile(values, (len(_MOVES), 1))
             moved[:, place] += side * _MOVES * (parameter.std_error or abs(parameter.value) or 1.0)
             moved = moved.clip(*landscape.bounds)
-            if not _without_a_value(law, rows, moved[_MOVES == _TOUCHING]).any():
+            if not _without_a_value(law, rows, moved[_MOVES == 1]).any():
                 continue
             fewest = 1
             for each in moved:

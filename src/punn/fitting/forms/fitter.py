@@ -10,10 +10,13 @@ import numpy as np
 from punn.data.columns import names_of
 from punn.data.dataset import Dataset
 from punn.errors import InputError, listed, unknown
+from punn.evidence.noise import EXACT, NoiseChoice, in_turns
+from punn.evidence.score import Score, Scorer
+from punn.evidence.significance import TWO_ERRORS
 from punn.fitting.forms.domain import require_no_fence, require_values
 from punn.fitting.forms.meaning import natural_bounds, require_meaning
 from punn.fitting.forms.natural import Symmetries
-from punn.fitting.forms.objective import Bounds, FormObjective
+from punn.fitting.forms.objective import MOST_STEPS, Bounds, FormObjective
 from punn.fitting.forms.optimum import Landscape, Optimum
 from punn.fitting.forms.profiles import with_profiles
 from punn.fitting.inference import infer, least_squares, predictions_of, residuals_of
@@ -25,13 +28,10 @@ from punn.formula.grouping import stem
 from punn.kernels.blocks import Array
 from punn.model.law import Draft, Law, Parameter
 from punn.model.uncertainty import derived
+from punn.trainers.marquardt import CLOSELY, FULLY, NEARLY_NEWTON, STEPS
 from punn.training.losses import SQUARED, Error, Loss
-from punn.training.noise import Noise, NoiseChoice, in_turns
 from punn.training.watch import Watch
 
-_DOUBT = 15.0  # whoever names a form expects least squares, so another loss needs strong evidence
-_POLISHES = 40
-_AS_GOOD = 4.0  # in χ²: within a 95% interval
 _CONSTANTS = {"e": "exp(1)", "Pi": "pi", "PI": "pi"}
 
 
@@ -57,7 +57,8 @@ class FormFitter:
         bounds = _checked_bounds(_own(settings.bounds, names), names)
         self.guess = _checked_guess(_own(settings.start, names), names, bounds)
         self.landscape = Landscape(self.form.expression, bounds, rows, rng, watch)
-        self.rows, self.noise, self.watch, self.effort = rows, replace(noise, doubt=_DOUBT), watch, settings.effort
+        self.rows, self.noise, self.watch, self.effort = rows, noise, watch, settings.effort
+        self.scorer = Scorer.of(rows, noise)
 
     @staticmethod
     def require_known(given: Iterable[str], fitters: Sequence["FormFitter"]) -> None:
@@ -79,7 +80,7 @@ class FormFitter:
             self.landscape = Landscape(free.form, bounds, self.rows, free.rng, self.watch)
             natural = self._fit()
             is_inside = all(natural.law.values[name] > 0 for name in self.form.positive)
-            if is_inside and self._deviance(natural.law) < self._deviance(outcome.law) + _AS_GOOD:
+            if is_inside and self._score(natural.law) < self._score(outcome.law) + TWO_ERRORS:
                 return natural
         self.landscape = free
         warning = (
@@ -88,13 +89,13 @@ class FormFitter:
         )
         return outcome._replace(law=replace(outcome.law, derived=()), warnings=[*outcome.warnings, warning])
 
-    def _deviance(self, law: Law) -> float:
-        return self._judged(np.array([*law.values.values()]), law.loss.error).deviance
+    def _score(self, law: Law) -> float:
+        return self._judged(np.array([*law.values.values()]), law.loss.error).total
 
     def _fit(self) -> Outcome:
         plain = {error: self._best(self.noise.start(error), self.guess) for error in self.noise.errors}
         fits = [self._under_its_noise(each) for each in plain.values()]
-        best = min(fits, key=lambda each: self._judged(each.values, each.loss.error).deviance)
+        best = min(fits, key=lambda each: self._judged(each.values, each.loss.error).total)
         require_values(self._draft(best.values), self.rows)
         symmetries = Symmetries(self.landscape, best.loss, self.guess)
         values = self._polished(symmetries.natural(best.values), self.rows, best.loss)
@@ -116,11 +117,11 @@ class FormFitter:
     def on_rows(self, law: Law, rows: Array) -> Draft:
         """The same optimum, with the constants fitted to these rows alone."""
         start = _Fit(np.array([*law.values.values()]), law.loss, True, [])
-        return self._draft(self._descended(start, self.rows.take(rows), 1e-8).values)
+        return self._draft(self._descended(start, self.rows.take(rows), CLOSELY).values)
 
     def _best(self, loss: Loss, guess: Mapping[str, float]) -> _Fit:
         optima = self._from_pooled(loss, guess) if self.form.pooled else [self.landscape.best(loss, guess, self.effort)]
-        fits = [self._descended(_Fit(each.values, loss, each.agreed, []), self.rows, 1e-14) for each in optima]
+        fits = [self._descended(_Fit(each.values, loss, each.agreed, []), self.rows, FULLY) for each in optima]
         return fits[
             int(self.landscape.solved(np.array([each.values for each in fits]), loss)[1].argmin()) if fits[1:] else 0
         ]
@@ -152,7 +153,7 @@ class FormFitter:
         coordinates, objective = self.landscape.coordinates, FormObjective(self.landscape.shape, rows, fit.loss)
         with self.watch.stoppable():
             (result,) = objective.descend(
-                coordinates.to_inner(fit.values[None]), 2000, tolerance, self.watch, 1e-6
+                coordinates.to_inner(fit.values[None]), MOST_STEPS, tolerance, self.watch, NEARLY_NEWTON
             ).results()
             history = fit.history or [*zip(result.evaluation_history.tolist(), result.history.tolist(), strict=True)]
             values = coordinates.to_outer(result.weights[None])[0]
@@ -167,32 +168,30 @@ class FormFitter:
                 again = self._best(loss, dict(zip(self.names, fit.values, strict=True)))
                 fit = replace(again, history=fit.history)
             elif loss != fit.loss:
-                fit = self._descended(replace(fit, loss=loss), self.rows, 1e-14)
+                fit = self._descended(replace(fit, loss=loss), self.rows, FULLY)
             return fit, self._judged(fit.values, loss.error).loss
 
-        *_, (fit, _) = in_turns(refit, fit, fit.loss, 0.01, 30)
+        *_, (fit, _) = in_turns(refit, fit, fit.loss)
         return fit
 
     def _draft(self, values: Array) -> Draft:
         return Draft(self.form.expression, tuple(map(Parameter, self.names, values.tolist())))
 
-    def _judged(self, values: Array, error: Error) -> Noise:
-        rows, size = self.rows, self.rows.size
-        predictions = predictions_of(self._draft(values), rows)[None]
-        (noise,) = self.noise.in_units_of(size).judge(error, predictions / size, rows.y / size, rows.precisions)
-        return replace(noise, loss=noise.loss.for_target_times(size))
+    def _judged(self, values: Array, error: Error) -> Score:
+        draft, constants = self._draft(values), min(len(values), len(self.rows) - 1)
+        return self.scorer(predictions_of(draft, self.rows), error, constants, is_product=draft.expression.op != "add")
 
     def _polished(self, values: Array, rows: Dataset, loss: Loss) -> Array:
         """Gauss-Newton steps go on where a descent can no longer tell one loss from the next."""
         (low, high), before = self.landscape.bounds, residuals_of(predictions_of(self._draft(values), rows), rows, loss)
-        for _ in range(_POLISHES if loss.tails == "squared" and np.isfinite(before).all() else 0):
+        for _ in range(2 * STEPS if loss.tails == "squared" and np.isfinite(before).all() else 0):
             step = least_squares(self._draft(values), rows, loss, before)[1]
             after = residuals_of(predictions_of(self._draft(values + step), rows), rows, loss)
             inside = ((low <= values + step) & (values + step <= high)).all()
-            if not (inside and np.hypot.reduce(after) <= (1 + 1e-9) * np.hypot.reduce(before)):
+            if not (inside and np.hypot.reduce(after) <= (1 + EXACT) * np.hypot.reduce(before)):
                 break
             values, before = values + step, after
-            if (np.abs(step) <= 1e-8 * np.abs(values)).all():
+            if (np.abs(step) <= CLOSELY * np.abs(values)).all():
                 break
         return values
 
@@ -205,7 +204,7 @@ class FormFitter:
         )
 
     def _listing(self, values: Array) -> str:
-        return listed([f"{name} = {value:.5g}" for name, value in zip(self.names, values, strict=True)], 50)
+        return listed([f"{name} = {value:.5g}" for name, value in zip(self.names, values, strict=True)], len(values))
 
     def _warnings(self, values: Array, agreed: bool) -> Iterator[str]:
         if not (agreed or self.watch.ended):

@@ -7,6 +7,7 @@ import numpy as np
 from punn.data.columns import Column, names_of
 from punn.data.dataset import Dataset
 from punn.errors import InputError
+from punn.evidence.noise import EXACT
 from punn.fitting.forms.objective import Bounds
 from punn.formula.curves import CURVES, Form
 from punn.formula.expression import input_names, leaves
@@ -66,4 +67,4 @@ def _require_kelvin(column: Column, x: np.ndarray, y: np.ndarray) -> None:
 def _straightness(kelvin: np.ndarray, rates: np.ndarray) -> float:
     """Of the Arrhenius plot: 2 ln of a line's likelihood, with a row given up for each of its constants."""
     residuals = np.log(rates) - np.polynomial.Polynomial.fit(1 / kelvin, np.log(rates), 1)(1 / kelvin)
-    return float(-(len(rates) - 2) * np.log(np.mean(residuals**2) + 1e-20))
+    return float(-(len(rates) - 2) * np.log(np.mean(residuals**2) + EXACT**2))

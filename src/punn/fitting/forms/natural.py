@@ -5,12 +5,14 @@ from itertools import combinations, product
 
 import numpy as np
 
+from punn.evidence.noise import EXACT
 from punn.fitting.forms.optimum import Landscape
 from punn.fitting.forms.roles import Role, blocks_in, roles_in
 from punn.formula.calculus import derivative
 from punn.formula.evaluation import Evaluator
 from punn.formula.expression import Expr, input_names, leaf, leaves, walk
 from punn.kernels.blocks import Array
+from punn.trainers.marquardt import ROUGHLY
 from punn.training.losses import Loss
 
 _MOST_SIGNS, _MOST_TURNS = 3, 30  # that change together; and rounds of changes
@@ -58,7 +60,7 @@ class Symmetries:
         for (a, b), swapped in zip(self.swaps, self._swapped(values), strict=True):
             names = [self.names[k] for k in sorted(a + b)]
             shared = all(leaves("parameter", role.site) != names for role in self.roles.values())
-            if shared and any(term >= {*names} for term in terms) and not np.allclose(values[a], values[b], 1e-4, 0):
+            if shared and any(term >= {*names} for term in terms) and not np.allclose(values[a], values[b], ROUGHLY, 0):
                 yield from ((names, other) for other in self._alike(values, [swapped]))
 
     def _alike(self, values: Array, trials: list[Array]) -> list[Array]:
@@ -66,9 +68,9 @@ class Symmetries:
         solved, (own, *losses) = landscape.solved(np.array([values, *trials]), self.loss)
         if not np.isfinite(own):
             return []
-        floor = 1e-22 * (1.0 if self.loss.error == "relative" else landscape.rows.size**2)
+        rounding = EXACT * self.loss.unit(landscape.rows.size)
         inside = (solved == solved.clip(*landscape.bounds))[1:].all(axis=1)
-        same = np.abs(np.array(losses) - own) <= _SAME_LOSS * own + floor + 1e-9 * np.sqrt(own * floor * 1e22)
+        same = np.abs(np.array(losses) - own) <= _SAME_LOSS * own + rounding * (rounding + 2 * np.sqrt(own))
         return list(solved[1:][same & inside])
 
     def _turned(self, values: Array) -> Iterator[Array]:

@@ -12,7 +12,7 @@ from punn.formula.expression import Expr, leaf
 from punn.kernels.algebra import eliminate
 from punn.kernels.blocks import Array
 from punn.kernels.losses import row_losses
-from punn.trainers import LevenbergMarquardt
+from punn.trainers.marquardt import DAMPING, for_formulas
 from punn.training.loop import Budget, Loop
 from punn.training.losses import SQUARED, Loss
 from punn.training.objective import Objective, Quadratic
@@ -20,6 +20,8 @@ from punn.training.runs import Runs
 from punn.training.watch import Watch
 
 Bounds = tuple[Array, Array]
+
+MOST_STEPS = 2000  # of a last descent
 
 
 class Shape:
@@ -40,12 +42,12 @@ class FormObjective(Objective):
     def __init__(self, shape: Shape, rows: Dataset, loss: Loss, fixed: Array | None = None) -> None:
         self.shape, self.rows, self.loss, self.fixed, self.size = shape, rows, loss, fixed, len(shape.names)
         self.divisor = self.residuals = len(rows)
-        self.floor = 1e-31 * (1.0 if loss.error == "relative" else rows.size**2)
+        self.floor = (np.finfo(float).eps * loss.unit(rows.size)) ** 2
         self._y, self._roots = np.ascontiguousarray(rows.y), np.sqrt(rows.precisions)
         self._latest: Array | None = None
 
-    def descend(self, starts: Array, steps: int, tolerance: float, watch: Watch, mu: float = 1e-2) -> Loop:
-        trainer = LevenbergMarquardt(mu, decrease=0.1, increase=5.0, max_mu=1e6, min_gradient=0.0, tolerance=tolerance)
+    def descend(self, starts: Array, steps: int, tolerance: float, watch: Watch, mu: float = DAMPING) -> Loop:
+        trainer = for_formulas(mu, tolerance)
         loop = Loop(Runs(self, len(starts), bounds=self.shape.bounds), Budget(evaluations=steps), on_epoch=watch.check)
         loop.run(trainer, starts.copy())
         return loop

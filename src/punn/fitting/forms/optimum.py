@@ -6,20 +6,22 @@ from typing import NamedTuple
 import numpy as np
 
 from punn.data.dataset import Dataset
-from punn.data.splits import some_rows
+from punn.data.splits import ROWS_TO_CHECK, ROWS_TO_SKETCH, some_rows
+from punn.evidence.noise import EXACT
 from punn.fitting.forms.coordinates import Coordinates
 from punn.fitting.forms.objective import Bounds, FormObjective, Shape
 from punn.fitting.forms.starts import Starts
 from punn.formula.expression import Expr, leaves
 from punn.kernels.blocks import Array
+from punn.trainers.marquardt import CLOSELY, DAMPING, NEARLY_NEWTON, ROUGHLY, STEPS
 from punn.training.losses import Loss
 from punn.training.watch import Watch
 
 _CHAINS, _AGREEING = 4, 3  # that search on their own, and that must reach the same optimum
 _DRAWS, _DESCENTS = 300, 10  # of each chain in a round
 _ROUNDS, _PATIENCE = 16, 3  # at most; and without progress, after which a chain that is behind starts afresh
-_DRAW_ROWS, DESCENT_ROWS, _SPECTRUM_ROWS = 256, 1024, 20_000
-_STEPS, _FINISHING_STEPS = 25, 150
+DESCENT_ROWS = 1024
+_FINISHING_STEPS = 150
 _SAME = 0.02  # of χ², between optima that count as one
 
 
@@ -38,7 +40,7 @@ class Landscape:
         self._plain = Coordinates.unwrapped(form, free)
         self.coordinates = self._plain.centred(free, rows.columns)
         self.shape = Shape(self.coordinates.expression, self.names, bounds, rows.columns)
-        self.starts = Starts(self._plain.expression, self.names, bounds, self._some(_SPECTRUM_ROWS), rng)
+        self.starts = Starts(self._plain.expression, self.names, bounds, self._some(ROWS_TO_CHECK), rng)
 
     def _some(self, most: int) -> Dataset:
         return self.rows.take(some_rows(len(self.rows), most))
@@ -55,7 +57,7 @@ class Landscape:
         return values, np.where(np.isfinite(self.coordinates.to_inner(values)).all(axis=1), losses, np.inf)
 
     def descended(
-        self, starts: Array, loss: Loss, steps: int, tolerance: float, mu: float = 1e-2
+        self, starts: Array, loss: Loss, steps: int, tolerance: float, mu: float = DAMPING
     ) -> tuple[Array, Array]:
         objective = FormObjective(self.shape, self._some(DESCENT_ROWS), loss)
         runs = objective.descend(self.coordinates.to_inner(starts), steps, tolerance, self.watch, mu).runs
@@ -68,7 +70,7 @@ class Landscape:
             return Optimum(self.solved(unknown, loss)[0][0], True)
         values, losses, idle = unknown.repeat(_CHAINS, axis=0), np.full(_CHAINS, np.inf), np.zeros(_CHAINS, int)
         rows, agreed, fallback = min(len(self.rows), DESCENT_ROWS), False, unknown[0]
-        floor = 1e-20 * (1.0 if loss.error == "relative" else self.rows.size**2)
+        floor = (EXACT * loss.unit(self.rows.size)) ** 2
         for turn in range(max(2, round(_ROUNDS * effort))):
             starts = [
                 self._proposals(values[k], losses[k], loss, guess if k == 0 else {}, effort) for k in range(_CHAINS)
@@ -102,9 +104,11 @@ class Landscape:
             values, losses = self.descended(values, loss, steps, tolerance, mu)
             return values, np.where(self.starts.aliased(self._plain.to_inner(values), exempt), np.inf, losses)
 
-        values, losses = descended(np.vstack(starts), _STEPS, 1e-4, 1e-2)
+        values, losses = descended(np.vstack(starts), STEPS, ROUGHLY, DAMPING)
         parts = np.split(np.arange(len(values)), np.cumsum([len(each) for each in starts])[:-1])
-        return descended(values[[part[losses[part].argmin()] for part in parts]], _FINISHING_STEPS, 1e-8, 1e-5)
+        return descended(
+            values[[part[losses[part].argmin()] for part in parts]], _FINISHING_STEPS, CLOSELY, NEARLY_NEWTON
+        )
 
     def _proposals(self, values: Array, best: float, loss: Loss, guess: Mapping[str, float], effort: float) -> Array:
         """The most promising of many draws: some whole, and some that change one block of the chain's optimum."""
@@ -128,7 +132,7 @@ class Landscape:
             self.starts.draw(around, redrawn, np.nan_to_num(residuals) * np.sqrt(rows.precisions))
         )
         draws[:, self.shape.linear] = np.ones(len(self.names)).clip(*self.bounds)[self.shape.linear]
-        draws, losses = self.solved(draws, loss, _DRAW_ROWS)
+        draws, losses = self.solved(draws, loss, ROWS_TO_SKETCH)
         chosen, each = [], max(2, _DESCENTS // len(blocks))
         for kind in range(len(blocks)):
             ranked = (kinds == kind).nonzero()[0][np.argsort(losses[kinds == kind], kind="stable")]

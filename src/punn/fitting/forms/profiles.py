@@ -3,14 +3,16 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import stdtrit
 
+from punn.evidence.noise import EXACT, ROUNDING
+from punn.evidence.significance import reach
 from punn.fitting.forms.objective import FormObjective
 from punn.fitting.forms.optimum import Landscape
 from punn.fitting.inference import chi_squared
 from punn.formula.expression import leaves
 from punn.kernels.blocks import Array
 from punn.model.law import Law
+from punn.trainers.marquardt import ROUGHLY
 
 _MOST_ROWS = 5000  # with more, the likelihood is as good as quadratic
 _GOOD_ENOUGH, _PRECISION = 0.1, 2e-4  # how far t may be off at a Wald end, and at a profile's
@@ -23,7 +25,7 @@ def with_profiles(law: Law, landscape: Landscape) -> Law:
     # A centred phase or factor is a mix of the user's parameters, and cannot be fixed alone.
     alone = [len(leaves("parameter", coordinates.inner[name])) == 1 for name in landscape.names]
     places = np.repeat([k for k, error in enumerate(known) if error and alone[k]], 2).astype(int)
-    exact = law.scatter < 1e-9 * (1.0 if law.loss.error == "relative" else rows.size)
+    exact = law.scatter < ROUNDING * law.loss.unit(rows.size)
     if (
         exact
         or law.loss.tails != "squared"
@@ -32,7 +34,7 @@ def with_profiles(law: Law, landscape: Landscape) -> Law:
         or not len(places)
     ):
         return law
-    profile, wanted = _Profile(law, landscape, places), stdtrit(law.dof, 0.975)
+    profile, wanted = _Profile(law, landscape, places), reach(law.dof)
     distances, inside, outside = np.full(len(places), wanted), np.zeros(len(places)), np.full(len(places), np.inf)
     t = profile.t_at(distances, np.ones(len(places), bool), commit_below=wanted)
     poor = (np.abs(t / wanted - 1) > _GOOD_ENOUGH).reshape(-1, 2).any(axis=1).repeat(2) | profile.in_logs
@@ -46,11 +48,11 @@ def with_profiles(law: Law, landscape: Landscape) -> Law:
             break
         with np.errstate(all="ignore"):
             guess = distances * np.minimum(wanted / t, _LONGEST_STRIDE)
-        bracketed = np.isfinite(outside) & ~((guess > inside + 0.1 * (outside - inside)) & (guess < outside))
+        bracketed = np.isfinite(outside) & ~((guess > inside + _GOOD_ENOUGH * (outside - inside)) & (guess < outside))
         distances = np.where(going, np.where(bracketed, (inside + outside) / 2, guess), distances)
         t = np.where(going, profile.t_at(distances, going, commit_below=wanted), t)
     ends = np.where(
-        (np.isinf(outside) | profile.endless(inside)) & (np.abs(t / wanted - 1) > _GOOD_ENOUGH / 10),
+        (np.isinf(outside) | profile.endless(inside)) & (np.abs(t / wanted - 1) > _GOOD_ENOUGH**2),
         np.nan,
         profile.value_at(distances),
     )
@@ -69,7 +71,7 @@ class _Profile:
         self.best, root = np.array([*law.values.values()]), np.array(law.covariance_root)
         self.sides, errors = np.resize([-1.0, 1.0], len(places)), np.hypot.reduce(root, axis=1)[places]
         self.steps, self.fixed = self.sides * errors, np.eye(len(self.best), dtype=bool)[places]
-        inner, small = landscape.coordinates.to_inner, 1e-3
+        inner, small = landscape.coordinates.to_inner, _PRECISION
         directions = self.sides[:, None] * (root[places] / errors[:, None]) @ root.T
         self.anchors, self.reached = inner(self.best[None]).repeat(len(places), axis=0), np.zeros(len(places))
         self.drifts = (inner(self.best + small * directions) - self.anchors) / small
@@ -78,10 +80,10 @@ class _Profile:
         )[0]
         self.chi_squared = chi_squared(law, landscape.rows) if landscape.rows.absolute_bars else law.dof
         # A parameter that cannot be zero, though Wald's interval says that it can, moves by factors.
-        self.in_logs, wanted = np.zeros(len(places), bool), stdtrit(law.dof, 0.975)
+        self.in_logs, wanted = np.zeros(len(places), bool), reach(law.dof)
         to_zero = -self.best[places] / self.steps
         if (near := (to_zero > 0) & (to_zero < wanted)).any():
-            beyond = near & (self.t_at(to_zero * (1 - 1e-12), near, commit_below=0.0) > wanted)
+            beyond = near & (self.t_at(to_zero * (1 - EXACT), near, commit_below=0.0) > wanted)
             self.in_logs = beyond.reshape(-1, 2).any(axis=1).repeat(2)
 
     @np.errstate(all="ignore")
@@ -103,7 +105,7 @@ class _Profile:
         moved = self.anchors + (distances - self.reached)[:, None] * self.drifts
         starts = np.vstack([np.where(self.fixed, held, each)[which] for each in (moved, self.anchors)])
         objective = FormObjective(landscape.shape, landscape.rows, self.law.loss, np.tile(self.fixed[which], (2, 1)))
-        runs = objective.descend(starts, 30, 1e-4 / len(landscape.rows), landscape.watch, 1e-4).runs
+        runs = objective.descend(starts, _TRIES, ROUGHLY / len(landscape.rows), landscape.watch).runs
         losses, found = runs.best_loss.reshape(2, -1), runs.best_weights.reshape(2, -1, len(self.best))
         t[which] = np.sqrt(np.maximum(losses.min(axis=0) / self.lowest - 1, 0.0) * self.chi_squared)
         at_bound = (values == landscape.bounds[0][self.places]) | (values == landscape.bounds[1][self.places])

@@ -14,6 +14,7 @@ from punn.formula.calculus import linear_parameters
 from punn.formula.evaluation import Evaluator
 from punn.formula.expression import Expr, input_names, leaf, substitute
 from punn.kernels.blocks import Array
+from punn.trainers.marquardt import ROUGHLY
 
 _PEAKS = 5  # of each periodogram
 _NUDGE = 1.1  # of a parameter, to see what power of it a part is
@@ -109,14 +110,14 @@ class Starts:
             axis, most = self._waves[role]
             return partial(self._cycles, role, axis), self._likely_cycles(axis, most, residuals, count)
         if role.kind in ("rate", "frequency"):
-            return change, role.reach * np.exp(rng.normal(-0.5, 0.7, count))
+            return change, role.reach * np.exp(rng.normal(-0.5, 1, count))
         near, far = (self._at(role, points, values)[1] for points in (here, there))
         if role.kind == "exponent":  # a usual one, or one that changes the power severalfold between the points
             telling = np.nan_to_num(1 / np.abs(np.log(far / near)), nan=1.0, posinf=1.0)
-            sizes = np.exp(rng.normal(0.2, 0.9, count)) * np.where(rng.random(count) < 0.3, telling, 1.0)
+            sizes = np.exp(rng.normal(size=count)) * np.where(rng.random(count) < 0.5, telling, 1.0)
             return value, sizes * rng.choice([1, -1], count)
         # The sum passes zero at the point, or some way off, or its terms are of about one size there.
-        beyond = (far - near) * np.exp(rng.normal(1, 1.5, count))
+        beyond = (far - near) * np.exp(rng.normal(1, 2, count))
         options = [-near, -near, beyond - near, *[near * np.exp(rng.normal(0, spread, count)) for spread in (0.5, 2)]]
         return value, np.choose(rng.integers(2 if role.kind == "phase" else len(options), size=count), options)
 
@@ -135,7 +136,7 @@ class Starts:
         own = np.array(self.names) == role.name
         now, nudged, negated = (measure(values * np.where(own, factor, 1.0)) for factor in (1.0, _NUDGE, -1.0))
         power = np.log(nudged / now) / np.log(_NUDGE)
-        whole = np.abs(power - np.rint(power)) < 1e-4  # exactly, since a centre may be 1e9 widths from zero
+        whole = np.abs(power - np.rint(power)) < ROUGHLY  # exactly, since a centre may be 1e9 widths from zero
         factors = np.abs(wanted / now) ** (1 / np.where(whole, np.rint(power), power))
         turned = (wanted * now < 0) & (negated * now < 0)
         return values[:, own][:, 0] * factors * np.where(turned, -1.0, 1.0)

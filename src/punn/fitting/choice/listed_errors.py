@@ -4,6 +4,7 @@ import numpy as np
 
 from punn.data.dataset import Dataset
 from punn.data.splits import Split
+from punn.fitting.inference import trusted_rows
 from punn.fitting.scoring import finite
 from punn.formula.evaluation import Evaluator
 from punn.model.law import Law
@@ -24,12 +25,13 @@ def own_errors(law: Law, chosen: Law, rows: Dataset, folds: list[Split]) -> tupl
     lengths = np.hypot.reduce(design, axis=0, initial=0.0)
     lengths[lengths == 0] = 1.0
 
+    trusted = trusted_rows(chosen, rows)
+
     def step(own: np.ndarray | slice) -> np.ndarray:
         system = np.nan_to_num(np.column_stack([design / lengths, -trust * residuals])[own], posinf=0, neginf=0)
         return np.linalg.lstsq(system[:, :-1], system[:, -1])[0] / lengths
 
     def error(predictions: np.ndarray) -> float | None:
-        trusted = ~np.isin(np.array(rows.rows.labels, object).astype(str), [*map(str, chosen.distrusted)])
         misses = chosen.loss.misses(predictions, rows.y, forgiving=True) * roots
         return finite(np.hypot.reduce(misses[trusted]) / np.sqrt(trusted.sum()))
 

@@ -1,0 +1,188 @@
+"""How probable the rows are under a formula, with its constants and its noise paid for.
+
+Everything is -2 ln of a probability, in units of χ², and less is better.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from punn.data.dataset import Dataset
+from punn.data.extremes import MOST_OUTLIERS, isolated_rows
+from punn.data.replicates import settings_of
+from punn.evidence import prices
+from punn.evidence.noise import EXACT, NoiseChoice, robust_deviation
+from punn.kernels.blocks import Array
+from punn.training.losses import Error, Loss
+
+_HOPELESS = 1e200  # the squared miss of a prediction that has the wrong sign for a relative one
+
+
+@dataclass(frozen=True)
+class Score:
+    loss: Loss  # that suits the likeliest noise
+    scale: float  # of that noise
+    misfit: float  # -2 ln of the likelihood
+    price: float  # of the constants and the noise
+    outliers: tuple[int, ...] = ()  # the worst first
+
+    @property
+    def total(self) -> float:
+        return self.misfit + self.price
+
+
+@np.errstate(all="ignore")
+def price_of_constants(constants: ArrayLike, rows: float, unexplained: ArrayLike) -> Array:
+    """What turns a likelihood into a marginal one, for a fit that leaves this share of the target's variance.
+
+    Each constant is taken to be as large as the fit shows them to be on average, as in Hansen and Yu's gMDL. So it
+    costs about the logarithm of the F statistic: little in a scattered table, and all its digits in a precise one.
+    """
+    share, spare, slopes = np.minimum(unexplained, 1.0), rows - np.asarray(constants), np.asarray(constants) - 1
+    left = share / spare
+    explained = np.where(slopes > 0, (1 - share) / np.maximum(slopes, 1e-9), left)
+    marginal = np.where(
+        explained >= left, spare * np.log(left) + slopes * np.log(explained), (1 - rows) * np.log(rows - 1)
+    )
+    price = marginal - (rows - 1) * np.log(share / rows) - np.log(share)
+    return np.where(spare > 0, np.maximum(price, 1 + prices.CONSTANT * slopes), np.inf)
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """Scores predictions of a target. Those, and the target, are in multiples of `unit`."""
+
+    target: Array
+    precisions: Array
+    choice: NoiseChoice
+    settings: Array | None = None  # a number for each row, which replicates share
+    independence: float = 1.0  # what a row is worth beside an independent one
+    unit: float = 1.0
+    suspects: Array | None = None  # which rows have an input like a slip of the pen
+
+    @classmethod
+    def of(cls, rows: Dataset, choice: NoiseChoice, independence: float = 1.0) -> "Scorer":
+        settings = settings_of(rows)
+        replicated = settings if 1 < settings.max() + 1 < len(rows) else None
+        target, choice = rows.y / rows.size, choice.in_units_of(rows.size)
+        return cls(target, rows.precisions, choice, replicated, independence, rows.size, isolated_rows(rows.X))
+
+    @np.errstate(all="ignore")
+    def __call__(self, predictions: Array, error: Error, constants: float, *, is_product: bool = False) -> Score:
+        """With outliers or without, and with a scatter of the settings or without, whichever is likeliest."""
+        if not np.isfinite(predictions).all():
+            return Score(self.choice.start(error), np.inf, np.inf, np.inf)
+        misses = Loss(error).misses(predictions / self.unit, self.target)
+        squares = np.fmin(misses**2 * self.precisions, _HOPELESS) + self._floor(error)
+        if self.choice.tails == "huber":
+            best = self._huber(squares, error, constants)
+        else:
+            splits = [np.empty(0, int), *self._outliers(squares, error)]
+            scores = (each for far in splits for each in self._normal(misses, squares, far, error, constants))
+            best = min(scores, key=lambda each: each.total)
+        if error == "relative":
+            price = prices.RELATIVE - prices.A_DECADE * self._decades - prices.OF_A_PRODUCT * is_product
+            return replace(best, price=best.price + max(0.0, price))
+        return replace(best, loss=best.loss.for_target_times(self.unit), scale=best.scale * self.unit)
+
+    def _normal(
+        self, misses: Array, squares: Array, outliers: Array, error: Error, constants: float
+    ) -> Iterator[Score]:
+        """The other rows have normal noise: alone, and on top of a scatter of their settings."""
+        kept = np.ones(len(squares), bool)
+        kept[outliers] = False
+        rows, weights, worth = len(squares) - len(outliers), self.precisions[kept], self.independence
+        values = self._values[error][kept]
+        deviations = values - weights @ values / weights.sum()
+        left, total = squares[kept].sum(), weights @ deviations**2 + rows * self._floor(error)
+        scale = float(np.sqrt(left / rows))
+        loss = self.choice.robust(error, scale) if len(outliers) else Loss(error)
+        common = self._densities[error][kept].sum() + self._as_outliers[outliers].sum()
+        price = worth * self._outlier_prices[outliers].sum()
+
+        def scored(deviance: Array, more: Array) -> Score:
+            return Score(loss, scale, float(worth * (common + deviance)), float(price + more), tuple(outliers.tolist()))
+
+        yield scored(_deviance(left, rows), price_of_constants(constants, worth * rows, left / total))
+        if self.settings is None:
+            return
+        codes = self.settings[kept]
+        sums = np.bincount(codes, weights)
+        count = int(np.count_nonzero(sums))
+        between, spread = (
+            np.nansum(np.bincount(codes, weights * each) ** 2 / sums) for each in (misses[kept], deviations)
+        )
+        between, within = between + count * self._floor(error), max(left - between, rows * self._floor(error))
+        if constants < count < rows and between / (count - constants) > within / (rows - count):
+            own = price_of_constants(constants, max(worth * count, constants + 1), between / spread)
+            yield scored(_deviance(between, count) + _deviance(within, rows - count), own + prices.SETTINGS_SCATTER)
+
+    def _outliers(self, squares: Array, error: Error) -> Iterator[Array]:
+        """The worst rows, if it is cheaper to say that they have nothing to do with the formula."""
+        rows, most = len(squares), int(MOST_OUTLIERS * len(squares))
+        if self.choice.tails != "auto" or not most or not self._spread:
+            return
+        order = np.argsort(-squares, kind="stable")
+        left, counts = np.cumsum(squares[order][::-1])[::-1][: most + 1], np.arange(most + 1)
+        worst = order[:most]
+        costs = np.cumsum(
+            [0.0, *(self._as_outliers[worst] - self._densities[error][worst] + self._outlier_prices[worst])]
+        )
+        if count := int(np.argmin(_deviance(left, rows - counts) + costs)):
+            yield order[:count]
+
+    def _huber(self, squares: Array, error: Error, constants: float) -> Score:
+        sizes, rows = np.sqrt(squares), len(squares)
+        scale = robust_deviation(sizes)
+        loss = self.choice.robust(error, scale)
+        variance = loss.weigh(sizes)[0].mean() * max(1.0, scale / loss.knee)  # on the scale of a square
+        misfit = self.independence * (self._densities[error].sum() + _deviance(rows * variance, rows))
+        unexplained = variance / (self._values[error].var() + self._floor(error))
+        return Score(loss, scale, misfit, float(price_of_constants(constants, self.independence * rows, unexplained)))
+
+    @cached_property
+    @np.errstate(divide="ignore")
+    def _values(self) -> dict[Error, Array]:
+        """The target on the scale on which each kind of error is even."""
+        return {"absolute": self.target, "relative": np.log(np.abs(self.target))}
+
+    @cached_property
+    def _densities(self) -> dict[Error, Array]:
+        """What makes the misses' density one of the target itself, so that all kinds of noise can be compared."""
+        weights = -np.log(self.precisions)
+        return {"absolute": weights, "relative": weights + 2 * self._values["relative"]}
+
+    @cached_property
+    def _decades(self) -> float:
+        return float(np.ptp(self._values["relative"]) / np.log(10))
+
+    @cached_property
+    def _spread(self) -> float:
+        return robust_deviation(self.target - np.median(self.target))
+
+    @cached_property
+    def _as_outliers(self) -> Array:
+        """Each row's misfit under a Cauchy distribution about the median, which knows nothing of the inputs."""
+        return 2 * np.log(np.pi * (self._spread + (self.target - np.median(self.target)) ** 2 / self._spread))
+
+    @cached_property
+    def _outlier_prices(self) -> Array:
+        """A suspect needs no pointing out."""
+        each = np.full(len(self.target), prices.OUTLIER + 2 * np.log(len(self.target)))
+        return each if self.suspects is None else each * ~self.suspects
+
+    @cached_property
+    def _variance(self) -> float:
+        return max(float(self.target.var()), EXACT * float(np.mean(self.target**2))) or 1.0
+
+    def _floor(self, error: Error) -> float:
+        """A squared miss that is only rounding."""
+        return EXACT**2 * (1.0 if error == "relative" else self._variance)
+
+
+def _deviance(squares: ArrayLike, rows: ArrayLike) -> Array:
+    """Of normal misses with this sum of squares, at their likeliest variance."""
+    return np.multiply(rows, np.log(2 * np.pi * np.divide(squares, rows)) + 1)
