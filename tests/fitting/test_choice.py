@@ -115,6 +115,17 @@ def test_wild_cells_do_not_hide_a_law():
     assert sorted(model.outliers_) == [7, 30]
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_three_cells_ten_times_too_large_do_not_hide_a_curve(seed):
+    rng = np.random.default_rng(seed)
+    a, b = rng.uniform(1, 5, (2, 36))
+    clean = 9 * a / (2 + a) if seed % 2 else a * b + 3 * b
+    y = clean + 0.02 * clean.std() * rng.normal(size=36)
+    y[:3] *= 10
+    X = np.column_stack([a, b])
+    assert np.std(ProductUnitRegressor().fit(X, y).predict(X) - clean) < 0.03 * clean.std()
+
+
 def test_a_mostly_zero_target_is_fitted_by_its_mean():
     rng = np.random.default_rng(0)
     X = rng.uniform(1, 5, (300, 2))

@@ -142,6 +142,26 @@ def test_every_value_lies_inside_its_interval(exponent):
     assert table.value.between(table.low, table.high).all()
 
 
+def test_all_the_rows_of_a_large_table_judge_a_rounding_and_the_digits_shown():
+    a, b = np.random.default_rng(1).uniform(1, 5, (2, 40_000))
+    assert fitted({"a": a, "b": b}, a**2.001 / b * np.exp(0.02 * shake(40_000))).formula_ == "a**2.001/b"
+
+
+def test_a_coefficients_interval_takes_in_the_one_that_holds_if_the_rounding_is_right():
+    x = np.linspace(100, 500, 30)
+    y = 3 * x**2.004 * np.exp(0.01 * shake(30))
+    found, given = (fitted(x, y, form=form, loss="log").parameters_.iloc[0] for form in (None, "c*x^2"))
+    assert found.value == pytest.approx(given.value)
+    assert found.low < given.low
+    assert found.high == pytest.approx(given.high, rel=1e-3) or found.high > given.high
+
+
+def test_the_functions_like_the_best_one_are_tried_too():
+    a, b = np.random.default_rng(2).uniform(0.2, 1.5, (2, 250))
+    model = fitted({"a": a, "b": b}, b * np.tanh(a * b) + 0.01 * shake(250))
+    assert re.fullmatch(r"[\d.]+\*b\*tanh\([\d.]+\*a\*b\)", model.formula_)
+
+
 @pytest.mark.parametrize(
     ("x", "law", "written"),
     [
@@ -191,12 +211,13 @@ def test_a_mimic_of_a_curve_outside_the_search_is_an_approximation():
     assert "an approximation" in said(fitted(x, j0(x)))
 
 
-def test_an_error_of_the_method_is_not_fitted_as_part_of_the_law():
+@pytest.mark.parametrize("tolerance", [1e-6, 1e-14], ids=["a short mimic", "a long one that is all but exact"])
+def test_an_error_of_the_method_is_not_fitted_as_part_of_the_law(tolerance):
+    def epidemic(_, state):
+        return [-0.4 * state.prod(), 0.4 * state.prod() - 0.15 * state[1]]
+
     days = np.linspace(0, 80, 240)
-    path = solve_ivp(
-        lambda _, u: [-0.4 * u.prod(), 0.4 * u.prod() - 0.15 * u[1]], (0, 80), [0.98, 0.02], t_eval=days, rtol=1e-10
-    )
-    healthy, ill = path.y
+    healthy, ill = solve_ivp(epidemic, (0, 80), [0.98, 0.02], t_eval=days, rtol=1e-12, atol=tolerance).y
     summary = said(fitted({"healthy": healthy[1:-1], "ill": ill[1:-1]}, np.gradient(ill, days)[1:-1]))
     assert re.search(r"0\.(4|39)\d* \* healthy \* ill - 0\.1[45]\d* \* ill ", summary.split("Rivals")[0])
     assert LAW not in summary
@@ -221,3 +242,23 @@ def test_a_formula_that_misses_some_rows_does_not_claim_to_meet_all():
 def test_a_mean_relative_error_is_shown_however_bad():
     y = np.exp(3 * shake(30))
     assert float(re.search(r"mean relative error ([\d.e+]+)%", said(fitted(np.arange(30.0), y)))[1]) > 100
+
+
+def test_fitted_exponents_in_a_sum_withhold_the_verdict():
+    a, b = np.random.default_rng(0).uniform(1, 5, (2, 250))
+    model = fitted({"a": a, "b": b}, a**1.37 + 2 * b**-0.81 + 0.003 * shake(250))
+    assert "formulas as elaborate as this are too many" in said(model)
+
+
+def test_a_formula_of_many_constants_is_an_approximation():
+    X = np.random.default_rng(0).uniform(1, 5, (250, 10))
+    model = ProductUnitRegressor().fit(X, X @ np.arange(1.0, 11) + 3 + 0.01 * shake(250))
+    assert "it needs 11 constants" in said(model)
+
+
+def test_the_scatter_is_widened_where_the_folds_miss_by_more():
+    x = np.geomspace(1, 100, 8)
+    y = 110 * (1 - np.exp(-x / 21)) + 2 * shake(8)
+    model = fitted(x, y, loss="squared")
+    own = fitted(x, y, form=curve_of(model), loss="squared")
+    assert 1.05 < model.model_.laws[0].scatter / own.model_.laws[0].scatter <= 2 + 1e-6

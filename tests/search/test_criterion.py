@@ -11,6 +11,8 @@ from punn.networks.deep import PackedWirings
 from punn.search.archive import Archive, Scored
 from punn.search.criterion import Criterion
 from punn.search.editing import Term, sum_of_products, with_factor
+from punn.search.rounding import with_doubtful_ones_free
+from punn.search.simplifying import Simplifier
 from punn.training.losses import SQUARED
 
 ROWS, NAMING = 50, 2 * log(3)  # of one input in two
@@ -63,6 +65,43 @@ SUM = 9 + 2 * 2 + NAMING  # of a constant and one input: for being searched, its
 )
 def test_worked_prices(price, wiring, expected):
     assert price(wiring) == pytest.approx(expected)
+
+
+def test_a_moved_origin_and_an_absolute_value_have_prices(bench):
+    table = bench({"a": np.linspace(-2, 5, ROWS)}, np.arange(ROWS))
+    signed = table.features.signed  # of a, and of a from a round origin
+
+    def price(exponents, is_odd):
+        wiring = sum_of_products(np.array([exponents]), np.zeros((1, 2), bool), signed & is_odd, np.ones(2))
+        packed = PackedWirings.of([wiring])
+        return Criterion(table.features, table.sample).prices(packed, packed.weights)[0]
+
+    assert price([0, 3.0], True) - price([3.0, 0], True) == pytest.approx(3)
+    assert price([3.0, 0], False) - price([3.0, 0], True) == pytest.approx(6)
+
+
+def test_a_pole_between_the_rows_has_a_price(bench):
+    def extra_price(a):
+        table = bench({"a": a}, 1 / a)
+        wiring = sum_of_products(np.array([[-1.0, 0]]), np.zeros((1, 2), bool), table.features.signed, np.ones(2))
+        fitted = Simplifier(table.features, table.fitter, table.sample).fitted([wiring], SQUARED)
+        return table.judge(fitted, "absolute")[0].price - fitted[0].price
+
+    assert extra_price(np.linspace(-2, 5.1, ROWS)) == pytest.approx(9 + 0.3 * ROWS)
+    assert extra_price(np.linspace(20, 25, ROWS)) == 0
+
+
+@pytest.mark.parametrize(
+    ("exponent", "noise", "stays"),
+    [(2, 0.01, True), (2.05, 0.01, False), (2, 0.7, False)],
+    ids=["inside", "outside", "loose"],
+)
+def test_a_rounding_stays_only_inside_a_narrow_interval(bench, exponent, noise, stays):
+    a, b = np.random.default_rng(0).uniform(1, 5, (2, ROWS))
+    table = bench({"a": a, "b": b}, a**exponent + 10 * noise * np.random.default_rng(1).normal(size=ROWS))
+    simplifier = Simplifier(table.features, table.fitter, table.sample)
+    (wiring,) = with_doubtful_ones_free([power_law(2, 0)], SQUARED, simplifier)
+    assert wiring.free[0, 0] != stays
 
 
 def test_a_faster_wave_costs_more(price):

@@ -90,8 +90,9 @@ def infer(draft: Draft, rows: Dataset, loss: Loss) -> Law:
         np.nan,
         np.hypot.reduce(root, axis=1, initial=0.0),
     )
-    step *= any(parameter.rounded for parameter in draft.parameters)
-    parameters = tuple(_with_interval(*each, reach(dof)) for each in zip(draft.parameters, step, errors, strict=True))
+    is_rounded = np.array([parameter.rounded for parameter in draft.parameters])
+    figures = step * is_rounded.any(), errors, _errors_given(root, is_rounded)
+    parameters = tuple(_with_interval(*each, reach(dof)) for each in zip(draft.parameters, *figures, strict=True))
     scatters = {
         "squared": deviation,
         "huber": robust * unit * inflation,
@@ -101,7 +102,7 @@ def infer(draft: Draft, rows: Dataset, loss: Loss) -> Law:
     return Law(
         draft.expression,
         parameters,
-        digits=digits_needed(draft, rows, loss),
+        digits=digits_needed(Draft(draft.expression, parameters), rows, loss),
         loss=loss,
         scatter=float(scatters[loss.tails] / np.sqrt(typical)),
         typical_weight=typical * rows.precision_unit,
@@ -133,18 +134,25 @@ def _influence(residuals: Array, loss: Loss, scale: float) -> tuple[Array, float
     )
 
 
-def _with_interval(parameter: Parameter, step: float, error: float, errors: float) -> Parameter:
+def _errors_given(root: Array, is_known: Array) -> Array:
+    """The standard errors if some parameters are known, from a root of the covariance."""
+    known = np.linalg.qr(root[is_known].T)[0]
+    return np.hypot.reduce(root - root @ known @ known.T, axis=1, initial=0.0) * ~is_known
+
+
+def _with_interval(parameter: Parameter, step: float, error: float, error_if_round: float, errors: float) -> Parameter:
+    """It holds whether the roundings are wrong or right. Setting them free would move the value by `step`."""
     value = parameter.value
     with np.errstate(all="ignore"):
-        ends = np.array([step, step - errors * error, step + errors * error])
+        if_wrong, if_right = step + errors * np.array([-error, error]), errors * error_if_round
+        ends = np.array([step, np.minimum(if_wrong[0], -if_right), np.maximum(if_wrong[1], if_right)])
         ends = value * np.exp(ends / value) if parameter.scales and value else value + ends
-        ends[1:] = np.minimum(ends[1], value), np.maximum(ends[2], value)  # the roundings may be right, too
     estimate, low, high, spread = (float(x) if np.isfinite(x) else None for x in (*ends, error))
     return replace(parameter, estimate=estimate, std_error=spread, low=low, high=high)
 
 
 def digits_needed(draft: Draft, rows: Dataset, loss: Loss) -> int:
-    """The fewest digits, from 3, with which the formula misses by no more than half a percent extra."""
+    """The fewest digits, from 3, that leave each value in its interval and the misses within half a percent."""
     rows = rows.take(some_rows(len(rows), ROWS_TO_FIT))
     exponents = {parameter.name: parameter.value for parameter in draft.parameters if parameter.rounded}
     names = [name for name in draft.values if name not in exponents]
@@ -158,4 +166,10 @@ def digits_needed(draft: Draft, rows: Dataset, loss: Loss) -> int:
             np.mean(np.sqrt(sizes), axis=1) ** 2,
         )  # the second resists outliers
         enough = np.all([measure <= 1.005 * measure[-1] + EXACT for measure in measures], axis=0)
+    enough &= [all(_holds(each, values[each.name]) for each in draft.parameters) for values in options]
     return DIGITS[enough.argmax() if enough.any() else -1]
+
+
+def _holds(parameter: Parameter, shown: float) -> bool:
+    low, high, slack = parameter.low, parameter.high, ROUNDING * abs(shown)
+    return low is None or high is None or low - slack <= shown <= high + slack

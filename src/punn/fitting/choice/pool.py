@@ -22,6 +22,7 @@ from punn.model.law import Draft
 
 OUT_OF_REACH = 40.0  # behind the best, a formula has no weight, whatever its shape
 SHORT = 8  # constants, as nearly every law is
+_FLAWLESS = 1.01 * EXACT  # the floor of every score. A long mimic can come near it, but only a law reaches it
 _COMPARED = 12  # of the best, whose other spellings are left out
 _SAME_CURVE = 0.05  # of the scatter, within which two formulas are spellings of one
 
@@ -101,7 +102,7 @@ class Pool:
         They are the leader's, unless it is long and a short formula leaves next to nothing. What that leaves is
         more likely an error of the method than a part of the law.
         """
-        if (witness := self.leader).meets(self.rows, 2 * EXACT):
+        if (witness := self.leader).meets(self.rows, _FLAWLESS):
             return self.placed
         if witness.entry.constants > SHORT:
             close = [each for each in in_order(self.placed) if each.meets(self.rows, PRECISE)]
