@@ -104,6 +104,15 @@ def test_tight_replicates_do_not_make_a_curve_through_their_means_credible():
     assert score(constant, "absolute", 1).misfit < scorer(X, y)(constant, "absolute", 1).misfit - 100
 
 
+def test_settings_that_scatter_only_as_their_replicates_do_are_seldom_thought_to_scatter_more():
+    x = np.arange(8.0).repeat(4)
+    noises = np.random.default_rng(1).normal(0, 0.3, (100, 32))
+    same = [
+        scorer(x, x + each)(x, "absolute", 2).misfit == scorer(X, x + each)(x, "absolute", 2).misfit for each in noises
+    ]
+    assert np.mean(same) > 0.95
+
+
 def test_smooth_misses_are_worth_fewer_rows_than_rough_ones():
     x = np.random.default_rng(0).uniform(0, 6, 200)
     rows = table(x, x)

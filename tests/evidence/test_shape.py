@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 from punn.data.dataset import dataset_of
-from punn.evidence import prices
 from punn.evidence.shape import Surroundings
 from punn.formula.evaluation import Evaluator
 from punn.formula.expression import with_values
@@ -30,10 +29,10 @@ def price(text):
     [
         ("2*x", 0),
         ("50 + 9*exp(-(x - 6)^2)", 0),  # the rows show this turn
-        ("50 + (x - 6)^2", prices.TURN),  # but not that this one goes on
-        ("50 - (x - 8)^2", prices.TURN),
-        ("x - 3", prices.CHANGE_OF_SIGN),
-        ("sqrt(x - 3)", prices.NO_VALUE),
+        ("50 + (x - 6)^2", 4),  # but not that this one goes on
+        ("50 - (x - 8)^2", 4),
+        ("x - 3", 4),
+        ("sqrt(x - 3)", 2),
     ],
 )
 def test_what_happens_just_beyond_the_rows_has_a_price(formula, expected):
@@ -41,7 +40,7 @@ def test_what_happens_just_beyond_the_rows_has_a_price(formula, expected):
 
 
 def test_a_spike_between_the_rows_costs_by_its_height():
-    assert price("x + 400*exp(-40*(x - 5.5)^2)") == pytest.approx(prices.SPIKE * np.log(100), rel=0.05)
+    assert price("x + 400*exp(-40*(x - 5.5)^2)") == pytest.approx(4 * np.log(100), rel=0.05)
 
 
 def test_of_equals_the_one_that_leaves_the_others_pays_most():

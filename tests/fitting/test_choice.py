@@ -116,12 +116,12 @@ def test_wild_cells_do_not_hide_a_law():
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_three_cells_ten_times_too_large_do_not_hide_a_curve(seed):
+def test_three_wild_cells_in_36_do_not_hide_a_curve(seed):
     rng = np.random.default_rng(seed)
     a, b = rng.uniform(1, 5, (2, 36))
     clean = 9 * a / (2 + a) if seed % 2 else a * b + 3 * b
     y = clean + 0.02 * clean.std() * rng.normal(size=36)
-    y[:3] *= 10
+    y[:3] = -999 if seed < 6 else 10 * y[:3]
     X = np.column_stack([a, b])
     assert np.std(ProductUnitRegressor().fit(X, y).predict(X) - clean) < 0.03 * clean.std()
 

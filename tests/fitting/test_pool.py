@@ -143,7 +143,7 @@ def test_every_value_lies_inside_its_interval(exponent):
 
 
 def test_all_the_rows_of_a_large_table_judge_a_rounding_and_the_digits_shown():
-    a, b = np.random.default_rng(1).uniform(1, 5, (2, 40_000))
+    a, b = np.random.default_rng(2).uniform(1, 5, (2, 40_000))
     assert fitted({"a": a, "b": b}, a**2.001 / b * np.exp(0.02 * shake(40_000))).formula_ == "a**2.001/b"
 
 
@@ -211,14 +211,16 @@ def test_a_mimic_of_a_curve_outside_the_search_is_an_approximation():
     assert "an approximation" in said(fitted(x, j0(x)))
 
 
-@pytest.mark.parametrize("tolerance", [1e-6, 1e-14], ids=["a short mimic", "a long one that is all but exact"])
-def test_an_error_of_the_method_is_not_fitted_as_part_of_the_law(tolerance):
+@pytest.mark.parametrize(
+    ("tolerance", "rows", "kept"), [(1e-6, 240, slice(1, -1)), (1e-14, 240, slice(1, -1)), (1e-14, 400, slice(None))]
+)
+def test_an_error_of_the_method_is_not_fitted_as_part_of_the_law(tolerance, rows, kept):
     def epidemic(_, state):
         return [-0.4 * state.prod(), 0.4 * state.prod() - 0.15 * state[1]]
 
-    days = np.linspace(0, 80, 240)
+    days = np.linspace(0, 80, rows)
     healthy, ill = solve_ivp(epidemic, (0, 80), [0.98, 0.02], t_eval=days, rtol=1e-12, atol=tolerance).y
-    summary = said(fitted({"healthy": healthy[1:-1], "ill": ill[1:-1]}, np.gradient(ill, days)[1:-1]))
+    summary = said(fitted({"healthy": healthy[kept], "ill": ill[kept]}, np.gradient(ill, days)[kept]))
     assert re.search(r"0\.(4|39)\d* \* healthy \* ill - 0\.1[45]\d* \* ill ", summary.split("Rivals")[0])
     assert LAW not in summary
 

@@ -7,9 +7,9 @@ from itertools import accumulate
 import numpy as np
 
 from punn.data.dataset import Dataset
-from punn.data.replicates import independence, one_row_a_setting, serial_independence
+from punn.data.replicates import independence, one_row_a_setting
 from punn.data.splits import ROWS_TO_FIT, some_rows
-from punn.evidence.noise import PRECISE, NoiseChoice, in_turns
+from punn.evidence.noise import NoiseChoice, in_turns
 from punn.evidence.score import Scorer
 from punn.kernels.blocks import Array
 from punn.kernels.deep import OUTPUT
@@ -28,7 +28,6 @@ from punn.search.rounding import with_doubtful_ones_free
 from punn.search.sample import Sample
 from punn.search.search import MAX_TERMS, Search
 from punn.search.simplifying import Simplifier
-from punn.search.sweeps import FEW_TERMS
 from punn.search.tidying import with_squares_completed
 from punn.search.translating import translate
 from punn.trainers import Trainer
@@ -146,7 +145,6 @@ def discover(
     own = _some_of(given, most, rng)
     judge = replace(judge, sample=sample_of(own))
     finalists = _ready_to_print(_finalists(search, scope.n_units), judge, fitter)
-    finalists += _for_smooth_misses(search, judge, own)
     counts, losses = np.transpose([(1, search.sample.target.var()), *search.history]).tolist()
     history = [(int(count), loss * scale * scale) for count, loss in zip(counts, accumulate(losses, min), strict=True)]
     return Discovery(finalists, history, own, features, scale, offset, noise, fitter)
@@ -182,21 +180,6 @@ def _ready_to_print(found: Sequence[Scored], judge: Judge, fitter: BatchFitter) 
         wirings += [each.wiring for each in simplifier.simplify(squares, loss)] if squares else []
         results += judge(simplifier.fitted(with_doubtful_ones_free(wirings, loss, simplifier), loss), loss.error)
     return results
-
-
-def _for_smooth_misses(search: Search, judge: Judge, rows: Dataset) -> list[Scored]:
-    """If the best small formula misses smoothly, the rows may count for less. Such are then simplified again."""
-    small = [each for size, each in search.archive.front().items() if size <= FEW_TERMS]
-    if not small or search.solved:
-        return []
-    best, sample = min(small, key=lambda each: each.length), judge.sample
-    misses = best.score.loss.misses(outputs(sample, [best.wiring])[0], sample.target, forgiving=True)
-    is_precise = best.score.scale < PRECISE * best.score.loss.unit(sample.spread)
-    if (worth := serial_independence(rows, misses, is_precise=is_precise)) >= sample.independence:
-        return []
-    judge, loss = replace(judge, sample=replace(sample, independence=worth)), judge.choice.start(best.score.loss.error)
-    simpler = Simplifier(judge.features, search.fitter, judge.sample).simplify([each.wiring for each in small], loss)
-    return _ready_to_print(judge(simpler, loss.error), judge, search.fitter)
 
 
 def _some_of(data: Dataset, most: int, rng: np.random.Generator) -> Dataset:
