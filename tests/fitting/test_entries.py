@@ -12,7 +12,7 @@ from punn.evidence.noise import LEAST_SQUARES
 from punn.fitting.choice.chosen import Chosen
 from punn.fitting.choice.entry import Entry
 from punn.fitting.choice.filling import Filler
-from punn.fitting.choice.named import Curve, forms_of
+from punn.fitting.choice.named import CurveFit, forms_of
 from punn.fitting.choice.pool import Pool
 from punn.fitting.choice.searched import Searched
 from punn.fitting.choice.shrunken import shrunken
@@ -44,7 +44,7 @@ def offered(x):
 
 def curve(name, rows):
     form = next(form for form, _ in forms_of(rows.columns[0], rows) if form.name == name)
-    return Curve.started(form, 0.0, rows, SQUARED, Watch()).on(rows, SQUARED)
+    return CurveFit.started(form, 0.0, rows, SQUARED, Watch()).on(rows, SQUARED)
 
 
 def entry(text, value, price=0.0):

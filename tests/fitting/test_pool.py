@@ -198,12 +198,14 @@ def test_noise_at_a_few_settings_is_no_law_and_is_scored_on_unseen_settings(sett
     ids=range(3),
 )
 def test_each_doubt_withholds_the_verdict(x, noise, settings, doubt):
-    assert f"This describes a trend: {doubt}" in said(fitted(x, 7 + 3 * x + noise * shake(len(x)), **settings))
+    assert f"This describes a trend, and may not be the law: {doubt}" in said(
+        fitted(x, 7 + 3 * x + noise * shake(len(x)), **settings)
+    )
 
 
 def test_close_rivals_withhold_the_verdict():
     x = np.linspace(1, 3, 20)
-    assert "rivals fit too nearly as well" in said(fitted(x, 10 * x / (3 + x) + 0.06 * shake(20)))
+    assert "rivals fit nearly as well" in said(fitted(x, 10 * x / (3 + x) + 0.06 * shake(20)))
 
 
 def test_a_mimic_of_a_curve_outside_the_search_is_an_approximation():
@@ -249,7 +251,7 @@ def test_a_mean_relative_error_is_shown_however_bad():
 def test_fitted_exponents_in_a_sum_withhold_the_verdict():
     a, b = np.random.default_rng(0).uniform(1, 5, (2, 250))
     model = fitted({"a": a, "b": b}, a**1.37 + 2 * b**-0.81 + 0.003 * shake(250))
-    assert "formulas as elaborate as this are too many" in said(model)
+    assert "many formulas as elaborate" in said(model)
 
 
 def test_a_formula_of_many_constants_is_an_approximation():
@@ -264,3 +266,70 @@ def test_the_scatter_is_widened_where_the_folds_miss_by_more():
     model = fitted(x, y, loss="squared")
     own = fitted(x, y, form=curve_of(model), loss="squared")
     assert 1.05 < model.model_.laws[0].scatter / own.model_.laws[0].scatter <= 2 + 1e-6
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("kind", ["numbered replicates", "measured set points"])
+def test_settings_are_counted_in_the_inputs_that_the_formula_uses(kind, seed):
+    x, y = np.array([10.0, 20, 30, 40]).repeat(6), 40 + 8 * shake(4, seed).repeat(6) + 0.3 * shake(24)
+    inputs = {"x": x, "rep": np.tile(np.arange(1.0, 7), 4)} if "replicates" in kind else x + 0.02 * shake(24, 9)
+    assert LAW not in said(fitted(inputs, y))
+
+
+def test_settings_that_differ_are_said_to_differ():
+    x, y = np.arange(1.0, 5).repeat(5), np.array([10.0, 38, 12, 34]).repeat(5) + 0.5 * shake(20)
+    model = fitted(x, y)
+    assert "The settings differ by more than their replicates" in said(model)
+    assert not (model.candidates_.validation_error < 5).any()
+
+
+def test_categories_alone_give_the_means_of_their_cells():
+    cells = {"g": np.repeat([*"abc"], 8), "h": np.tile(np.repeat([*"pq"], 4), 3)}
+    means = np.array([10.0, 20, 15, 40, 30, 11]).repeat(4)
+    model = fitted(cells, means + 0.5 * shake(24))
+    np.testing.assert_allclose(model.predict(pd.DataFrame(cells)), means, atol=1)
+    assert model.parameters_.std_error.notna().all()
+
+
+def test_one_category_gives_a_sum_and_no_exponential():
+    y = np.array([10.0, 20, 35]).repeat(6) + 0.3 * shake(18)
+    assert "exp" not in fitted({"g": np.repeat([*"abc"], 6)}, y).formula_
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_round_origin_does_not_make_a_power_law_of_a_decay(seed):
+    t = np.linspace(0, 10, 8)
+    assert curve_of(fitted(t, 5 + 50 * np.exp(-0.4 * t) + 0.3 * shake(8, seed))) == "decay-offset"
+
+
+@pytest.mark.parametrize("zero", [0, 273.15])
+def test_a_curve_that_fits_only_under_another_loss_than_the_leaders_is_found(zero):
+    celsius = np.linspace(0, 100, 21)
+    pressure = 10 ** (8.07 - 1730.6 / (233.4 + celsius)) * np.exp(0.002 * shake(21))
+    assert curve_of(fitted(celsius + zero, pressure)) == "vogel"
+
+
+def test_growth_over_years_counts_from_the_first():
+    year = np.arange(1990.0, 2021)
+    model = fitted(year, 5 * np.exp(0.08 * (year - 1990) + 0.03 * shake(31)))
+    assert model.parameters_.value.to_dict() == pytest.approx({"A": 5, "k": 0.08}, rel=0.03)
+
+
+def test_a_curve_by_many_levels_is_still_short():
+    dose, ec50 = np.tile(np.geomspace(0.1, 1000, 9), 10), np.geomspace(1, 50, 10).repeat(9)
+    inputs = {"dose": dose, "compound": np.repeat([*"abcdefghij"], 9)}
+    model = fitted(inputs, 100 / (1 + (ec50 / dose) ** 1.4) + 2 * shake(90))
+    assert curve_of(model) == "hill"
+    assert "approximation" not in said(model)
+
+
+def test_a_forms_intervals_are_not_negative_over_decades():
+    x = np.linspace(1, 60, 30)
+    model = fitted(x, np.abs(x**2 + 25 * shake(30, 1)) + 1, form="power")
+    assert model.predict_interval(pd.DataFrame({"x": x}))[0].min() == 0
+
+
+def test_misses_far_beyond_true_error_bars_withhold_the_verdict():
+    x = np.linspace(1, 9, 40)[:, None]
+    model = ProductUnitRegressor(absolute_sigma=True).fit(x, 7 + 3 * x[:, 0] + 0.1 * shake(40), sigma=np.full(40, 0.01))
+    assert "it misses the error bars" in said(model)

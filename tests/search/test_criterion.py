@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 
 from punn.evidence.score import Score
+from punn.kernels.deep import POWER
 from punn.kernels.functions import EXP, SIN
 from punn.networks.deep import PackedWirings
 from punn.search.archive import Archive, Scored
 from punn.search.criterion import Criterion
 from punn.search.editing import Term, sum_of_products, with_factor
 from punn.search.rounding import with_doubtful_ones_free
+from punn.search.search import Search
 from punn.search.simplifying import Simplifier
 from punn.training.losses import SQUARED
 
@@ -102,6 +104,32 @@ def test_a_rounding_stays_only_inside_a_narrow_interval(bench, exponent, noise, 
     simplifier = Simplifier(table.features, table.fitter, table.sample)
     (wiring,) = with_doubtful_ones_free([power_law(2, 0)], SQUARED, simplifier)
     assert wiring.free[0, 0] != stays
+
+
+def test_no_levels_factor_is_fixed_in_an_anchor(bench):
+    a, flag = np.linspace(1, 5, ROWS), np.arange(ROWS) % 2.0
+    table = bench({"a": a, "flag": flag}, 1 / (a * np.exp(0.5 * flag) + 2))
+    simplifier = Simplifier(table.features, table.fitter, table.sample)
+
+    def is_admitted(exponent):
+        anchor = Term.constant(table.constant, 1.0, False)
+        anchor.values[:2] = 1.0, exponent
+        wiring = with_factor(table.constant, POWER, [anchor, Term.constant(table.constant)], np.array([0]), -1.0)[0]
+        return bool(table.judge(simplifier.fitted([wiring], SQUARED), "absolute"))
+
+    assert is_admitted(0.0)
+    assert not is_admitted(0.5)
+
+
+def test_a_tie_ends_the_trial_of_neighbours(bench, monkeypatch):
+    table = bench({"a": np.linspace(1, 5, ROWS)}, np.random.default_rng(0).normal(size=ROWS))
+    search = Search(table.judge, table.fitter, np.random.default_rng(0), ())
+    search.begin()
+    ties = iter([scored(deep(polynomial(1, 0), kind), -1e9) for kind in (EXP, SIN, EXP)])
+    monkeypatch.setattr(search, "_keep", lambda _: search.archive.add([next(ties)]))
+    monkeypatch.setattr(search, "_work", lambda _: list)
+    search.try_the_neighbours()
+    assert len(list(ties)) == 1
 
 
 def test_a_faster_wave_costs_more(price):

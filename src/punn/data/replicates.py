@@ -1,5 +1,6 @@
 """Rows that are not independent: those with the same inputs, which are one setting, and those of one group."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from punn.kernels.blocks import Array
 
 FEWEST_SETTINGS = 10  # with fewer, the means alone cannot show a form, so the replicates count as rows
 _FEWEST_TO_HOLD_OUT = 3
+_NEARLY_THE_SAME = 0.02  # of an input's range
 _FAR = 3.0  # times the median miss, past which one counts for no more, so that no outlier hides a pattern
 _SERIAL_ALLOWANCE = 3.0  # on the usual count. The misses of any formula that is not the law are somewhat alike
 
@@ -17,6 +19,28 @@ _SERIAL_ALLOWANCE = 3.0  # on the usual count. The misses of any formula that is
 def settings_of(data: Dataset) -> Array:
     """A number for each row, from 0, that rows with the same inputs share."""
     return pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(data.X, copy=False), index=False))[0]
+
+
+def distinct_settings(data: Dataset, names: Collection[str]) -> int:
+    """Of these inputs alone. Values that are nearly the same, as a set point is when measured, are one."""
+    codes = [np.zeros(len(data), int)]
+    for column, values in zip(data.columns, data.X.T, strict=True):
+        if column.name in names and column.is_level:
+            codes.append(values)
+        elif column.name in names:
+            codes.append(_clusters(values))
+            if values.min() >= 0:  # a dilution series is spread out only in its logarithms
+                codes.append(_clusters(np.log(np.maximum(values, values[values > 0].min() / 2))))
+    return np.unique(codes, axis=1).shape[1]
+
+
+def _clusters(values: Array) -> Array:
+    """A number for each value, which it shares with those a little above its cluster's lowest."""
+    ordered, starts = np.sort(values), [values.min()]
+    width = _NEARLY_THE_SAME * (ordered[-1] - ordered[0])
+    while (place := np.searchsorted(ordered, starts[-1] + width, side="right")) < len(ordered):
+        starts.append(ordered[place])
+    return np.searchsorted(starts, values, side="right")
 
 
 def units_of(data: Dataset) -> Array:

@@ -1,13 +1,18 @@
 """Every price. A price is -2 ln of a prior probability, so one of 2 more means odds of e to 1 against."""
 
+import numpy as np
+from scipy.special import gammaln
+
+from punn.kernels.blocks import Array
+
 # Where a formula comes from. The mean is free.
 CURVE = {"everywhere": 3.0, "daily": 5.0, "common": 7.0, "occasional": 10.0, "rare": 13.0}  # by how much it is used
 DILUTION_SERIES = -4.0  # for a curve of doses, where the input goes in equal ratios
 ONE_OF_THE_INPUTS = 4.0  # times ln of their number: for saying that a curve is of one alone, and of which
 BY_LEVEL = 2.0  # for each parameter of a curve that differs by a category
 SHRUNKEN = 4.0  # a line in every input, or in their logarithms
-SQUARES = 3.0  # and with their squares too
-LINE_OR_POWER_LAW = 3.5  # found by the search, in any inputs. It then pays for saying which
+SQUARES = 3.0  # and with their squares or interactions too
+LINE_OR_POWER_LAW = 3.5  # found by the search, in any inputs as they are. It then pays for saying which
 SEARCHED = 9.0  # any other formula of the search, which then pays for all that a reader sees in it:
 
 TERM = 2.0  # for its + sign
@@ -50,3 +55,32 @@ TURN = 4.0
 SPIKE = 4.0  # for each factor of e by which it overshoots the target's range between the rows
 DEPARTURE = 10.0  # times ln(1 + its squared distance from what the plausible formulas say, over their doubt)
 FLAW, FLAW_A_ROW = 9.0, 0.3  # a pole or a wrong direction within the inputs' ranges: a quarter of the squared error
+
+
+def naming_one_of(inputs: int) -> float:
+    """For each use of an input in a searched formula."""
+    return float(2 * np.log(1 + inputs))
+
+
+def naming_some_of(inputs: int, count: Array) -> Array:
+    """Each number of inputs is as likely as another, and so is each set of that many."""
+    count = np.minimum(count, inputs)
+    sets = gammaln(inputs + 1) - gammaln(count + 1) - gammaln(inputs - count + 1)
+    return 2 * (np.log(inputs) + sets)
+
+
+def frequency(radians: Array) -> Array:
+    """A faster wave is one of more that could have fitted by chance."""
+    return 2 * np.log1p(radians)
+
+
+def clutter(constants: Array | float, rows: float) -> Array:
+    return CLUTTER * rows * np.maximum(0, constants - READABLE)
+
+
+def outlier(rows: int) -> float:
+    return float(OUTLIER + 2 * np.log(rows))
+
+
+def flaw(rows: float) -> float:
+    return FLAW + FLAW_A_ROW * rows

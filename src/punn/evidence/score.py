@@ -28,6 +28,7 @@ class Score:
     misfit: float  # -2 ln of the likelihood
     price: float  # of the constants and the noise
     outliers: tuple[int, ...] = ()  # the worst first
+    settings_scatter: bool = False  # their means miss by more than their replicates explain
 
     @property
     def total(self) -> float:
@@ -65,8 +66,9 @@ class Scorer:
 
     @classmethod
     def of(cls, rows: Dataset, choice: NoiseChoice, independence: float = 1.0) -> "Scorer":
-        settings = settings_of(rows)
-        replicated = settings if 1 < settings.max() + 1 < len(rows) else None
+        """Where all inputs are categories, new rows come at the same settings, whose scatter is then no noise."""
+        settings, has_numbers = settings_of(rows), not all(column.is_level for column in rows.columns)
+        replicated = settings if has_numbers and 1 < settings.max() + 1 < len(rows) else None
         target, choice = rows.y / rows.size, choice.in_units_of(rows.size)
         return cls(target, rows.precisions, choice, replicated, independence, rows.size, isolated_rows(rows.X))
 
@@ -95,30 +97,29 @@ class Scorer:
         kept = np.ones(len(squares), bool)
         kept[outliers] = False
         rows, weights, worth = len(squares) - len(outliers), self.precisions[kept], self.independence
-        values = self._values[error][kept]
+        values, floor = self._values[error][kept], self._floor(error)
         deviations = values - weights @ values / weights.sum()
-        left, total = squares[kept].sum(), weights @ deviations**2 + rows * self._floor(error)
-        scale = float(np.sqrt(left / rows))
+        unexplained, total = squares[kept].sum(), weights @ deviations**2 + rows * floor
+        scale = float(np.sqrt(unexplained / rows))
         loss = self.choice.robust(error, scale) if len(outliers) else Loss(error)
-        common = self._densities[error][kept].sum() + self._as_outliers[outliers].sum()
-        price = worth * self._outlier_prices[outliers].sum()
+        shared_misfit = self._densities[error][kept].sum() + self._as_outliers[outliers].sum()
+        for_outliers = worth * self._outlier_prices[outliers].sum()
 
-        def scored(deviance: Array, more: Array) -> Score:
-            return Score(loss, scale, float(worth * (common + deviance)), float(price + more), tuple(outliers.tolist()))
+        def scored(deviance: Array, price: Array) -> Score:
+            misfit = float(worth * (shared_misfit + deviance))
+            return Score(loss, scale, misfit, float(for_outliers + price), tuple(outliers.tolist()))
 
-        yield scored(_deviance(left, rows), price_of_constants(constants, worth * rows, left / total))
+        yield scored(_deviance(unexplained, rows), price_of_constants(constants, worth * rows, unexplained / total))
         if self.settings is None:
             return
         codes = self.settings[kept]
-        sums = np.bincount(codes, weights)
-        count = int(np.count_nonzero(sums))
-        between, spread = (
-            np.nansum(np.bincount(codes, weights * each) ** 2 / sums) for each in (misses[kept], deviations)
-        )
-        between, within = between + count * self._floor(error), max(left - between, rows * self._floor(error))
+        count, between = len(np.unique(codes)), _between_settings(misses[kept], weights, codes)
+        between, within = between + count * floor, max(unexplained - between, rows * floor)
         if constants < count < rows and between / (count - constants) > within / (rows - count):
-            own = price_of_constants(constants, max(worth * count, constants + 1), between / spread)
-            yield scored(_deviance(between, count) + _deviance(within, rows - count), own + prices.SETTINGS_SCATTER)
+            share = between / _between_settings(deviations, weights, codes)
+            price = price_of_constants(constants, max(worth * count, constants + 1), share) + prices.SETTINGS_SCATTER
+            deviance = _deviance(between, count) + _deviance(within, rows - count)
+            yield replace(scored(deviance, price), settings_scatter=True)
 
     def _outliers(self, squares: Array, error: Error) -> Iterator[Array]:
         """The worst rows, if it is cheaper to say that they have nothing to do with the formula."""
@@ -171,7 +172,7 @@ class Scorer:
     @cached_property
     def _outlier_prices(self) -> Array:
         """A suspect needs no pointing out."""
-        each = np.full(len(self.target), prices.OUTLIER + 2 * np.log(len(self.target)))
+        each = np.full(len(self.target), prices.outlier(len(self.target)))
         return each if self.suspects is None else each * ~self.suspects
 
     @cached_property
@@ -181,6 +182,11 @@ class Scorer:
     def _floor(self, error: Error) -> float:
         """A squared miss that is only rounding."""
         return EXACT**2 * (1.0 if error == "relative" else self._variance)
+
+
+def _between_settings(values: Array, weights: Array, codes: Array) -> float:
+    """The part of the weighted sum of squares that lies in the settings' means."""
+    return np.nansum(np.bincount(codes, weights * values) ** 2 / np.bincount(codes, weights))
 
 
 def _deviance(squares: ArrayLike, rows: ArrayLike) -> Array:

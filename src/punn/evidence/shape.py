@@ -20,10 +20,6 @@ _POINTS = 96  # of each kind, at which formulas are compared
 _TEMPERING = 3.0  # of the scores, for what formulas say together: no pool holds all that is plausible
 
 
-def price_of_a_flaw(rows: float) -> float:
-    return prices.FLAW + prices.FLAW_A_ROW * rows
-
-
 class Surroundings:
     """Lines along each input to half a span beyond the rows, and points where a new row may lie."""
 

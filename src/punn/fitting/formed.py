@@ -9,6 +9,7 @@ from punn.data.splits import ROWS_TO_FIT, ROWS_TO_SKETCH, Split, some_rows
 from punn.errors import listed
 from punn.evidence.noise import NoiseChoice
 from punn.fitting.choice import verdict
+from punn.fitting.choice.limits import spans_decades
 from punn.fitting.forms.comparing import compared, conclusion, criteria
 from punn.fitting.forms.fitter import FormFitter
 from punn.fitting.inference import predictions_of
@@ -64,6 +65,8 @@ class Formed:
             fit, notes = fit._replace(law=replace(fit.law, forms=forms)), [conclusion(forms)]
         if along := verdict.pattern(fit.law, self.data.take(some_rows(len(self.data), ROWS_TO_FIT))):
             notes.append(f"The misses have a pattern along {along!r}, so the form leaves something out.")
+        if spans_decades(self.data.y) and predictions_of(fit.law, self.data).min() > 0:
+            fit = fit._replace(law=replace(fit.law, target_range=(0.0, None)))
         used = input_names(fit.law.expression)
         if ignored := [each.name for each in self.data.columns if each.levels and each.name not in used]:
             example = f"{leaves('parameter', fit.law.expression)[0].partition('[')[0]}[{ignored[0]}]"

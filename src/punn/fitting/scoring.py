@@ -73,10 +73,9 @@ def doubts(by_target: Scores, classes: int) -> list[str]:
     warnings, label = [], "balanced accuracy" if classes else "R²"
     for target, each in by_target.items():
         own, unseen = each[measure], each.get(f"held_out_{measure}")
-        if any(score is not None and score < trivial for score in (own, unseen)):
-            warnings.append(
-                f"This fit predicts {target!r} no better than {'guessing' if classes else 'its mean'} does."
-            )
+        if (judged := own if unseen is None else unseen) is not None and judged < trivial:
+            start = "On unseen rows, this fit" if own is not None and own >= trivial else "This fit"
+            warnings.append(f"{start} predicts {target!r} no better than {'guessing' if classes else 'its mean'} does.")
         elif each.get("held_out_rmse", 0) is None:
             warnings.append(f"In validation, the fit had no value of {target!r} for some unseen rows.")
         elif own is not None and unseen is not None and unseen < own - _OVERFITTED:

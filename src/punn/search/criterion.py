@@ -1,7 +1,9 @@
 """The price of a wiring's structure, and the score by which fits under one loss are screened."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
-from scipy.special import gammaln
 
 from punn.evidence import prices
 from punn.evidence.score import price_of_constants
@@ -18,50 +20,71 @@ _KIND_PRICES = np.array([prices.FUNCTION[kind.name] if kind else 0.0 for kind in
 _PERIODIC = np.array([bool(kind and kind.period) for kind in _KINDS])
 
 
-class Criterion:
-    def __init__(self, features: Features, sample: Sample) -> None:
-        self.sample, self.rows = sample, sample.evidence
-        self.inputs = int((~features.moved).sum())
-        self.naming = 2 * np.log(1 + self.inputs)  # saying which input is meant
-        own = self.naming + prices.MOVED_ORIGIN * features.moved
-        self.factor_prices = np.concatenate([own, np.full(MAX_SUMS, prices.REUSE)])
-        self.signed = np.concatenate([features.signed, np.zeros(MAX_SUMS, bool)])
+class _Factors(NamedTuple):
+    """Every factor of every term in a batch of wirings."""
 
-    def prices(self, packed: PackedWirings, weights: Array) -> Array:
-        """Of all that a reader sees, but for the values of the constants."""
-        runs, exponents = len(weights), packed.tables[..., :-1]
-        terms, _, constants = packed.counts.T
-        fitted = np.zeros((runs, packed.tables[0].size), bool)
+    run: Array  # the wiring that it is in
+    column: Array  # the feature or hidden sum that it is a power of
+    exponent: Array
+    is_odd: Array
+    is_rounded: Array
+    most_in_a_term: Array  # for each wiring
+
+    @classmethod
+    def of(cls, packed: PackedWirings) -> "_Factors":
+        exponents = packed.tables[..., :-1]
+        fitted = np.zeros((len(exponents), packed.tables[0].size), bool)
         fitted[packed.used.nonzero()[0], packed.slots[packed.used]] = True
         fitted = fitted.reshape(packed.tables.shape)[..., :-1]
         present = fitted | (exponents != 0) | packed.odds
         run, _, column = present.nonzero()
-        value, odd, rounded = exponents[present], packed.odds[present], ~fitted[present]
-        is_empirical = (terms == 1) & (np.bincount(run, rounded, runs) == 0)
-        unexplained = prices.FITTED * ~is_empirical[run] + np.maximum(0.0, np.abs(value) - prices.STEEP)
-        each = self.factor_prices[column] + np.where(rounded, _fraction_prices(value), unexplained)
-        each += prices.ODD_SIGN * (self.signed[column] & ~(rounded & (value % 2 == odd)))
-
-        factors = np.bincount(run, minlength=runs)
-        is_straight = np.bincount(run, ~rounded | (value != 1), runs) == 0
-        is_line = is_straight & (present.sum(axis=2).max(axis=1) == 1) & (terms == factors + 1)
-        is_line &= (packed.kinds == UNUSED).all(axis=1)
-        # A line or a power law is a named curve of some inputs, and pays only for saying which.
-        as_named = prices.LINE_OR_POWER_LAW + self._subset_price(factors) - self.naming * factors
-        outline = np.where(is_line | (terms == 1), as_named * (factors > 0), prices.SEARCHED + prices.TERM * terms)
-        return (
-            np.bincount(run, each, runs)
-            + outline
-            + _KIND_PRICES[packed.kinds].sum(axis=1)
-            + _frequency_prices(packed, weights)
-            + clutter(constants, self.rows)
+        return cls(
+            run, column, exponents[present], packed.odds[present], ~fitted[present], present.sum(axis=2).max(axis=1)
         )
 
-    def _subset_price(self, count: Array) -> Array:
-        """Each number of inputs is as likely as another, and so is each set of that many."""
-        count = np.minimum(count, self.inputs)
-        sets = gammaln(self.inputs + 1) - gammaln(count + 1) - gammaln(self.inputs - count + 1)
-        return 2 * (np.log(self.inputs) + sets)
+    def summed(self, values: Array | None = None) -> Array:
+        """For each wiring. With no values, its number of factors."""
+        return np.bincount(self.run, values, len(self.most_in_a_term))
+
+
+class Criterion:
+    def __init__(self, features: Features, sample: Sample) -> None:
+        self.sample, self.rows = sample, sample.evidence
+        self.inputs = int((~features.moved).sum())
+        self.naming = prices.naming_one_of(self.inputs)
+        own = self.naming + prices.MOVED_ORIGIN * features.moved
+        self.factor_prices = np.concatenate([own, np.full(MAX_SUMS, prices.REUSE)])
+        self.signed, self.moved = (np.pad(each, (0, MAX_SUMS)) for each in (features.signed, features.moved))
+
+    def prices(self, packed: PackedWirings, weights: Array) -> Array:
+        """Of all that a reader sees, but for the values of the constants."""
+        factors, (terms, _, constants) = _Factors.of(packed), packed.counts.T
+        count, is_flat = factors.summed(), (packed.kinds == UNUSED).all(axis=1)
+        is_straight = factors.summed(~factors.is_rounded | (factors.exponent != 1)) == 0
+        is_line = is_flat & is_straight & (factors.most_in_a_term == 1) & (terms == count + 1)
+        is_power_law = (terms == 1) & (factors.summed(self.moved[factors.column]) == 0)
+        # A line or a power law is a named curve of some inputs, and pays only for saying which.
+        as_named = prices.LINE_OR_POWER_LAW + prices.naming_some_of(self.inputs, count) - self.naming * count
+        outline = np.where(is_line | is_power_law, as_named * (count > 0), prices.SEARCHED + prices.TERM * terms)
+        is_empirical = is_power_law & (factors.summed(factors.is_rounded) == 0)
+        return (
+            outline
+            + factors.summed(self._of_factors(factors, is_empirical))
+            + _KIND_PRICES[packed.kinds].sum(axis=1)
+            + prices.frequency(_fastest_wave(packed, weights))
+            + prices.clutter(constants, self.rows)
+        )
+
+    def _of_factors(self, factors: _Factors, is_empirical: Array) -> Array:
+        size = np.abs(factors.exponent)
+        if_rounded = by_denominator(size, prices.DENOMINATOR) + np.abs(size - 1)
+        if_fitted = prices.FITTED * ~is_empirical[factors.run] + np.maximum(0.0, size - prices.STEEP)
+        has_its_own_sign = factors.is_rounded & (size % 2 == factors.is_odd)
+        return (
+            self.factor_prices[factors.column]
+            + np.where(factors.is_rounded, if_rounded, if_fitted)
+            + prices.ODD_SIGN * (self.signed[factors.column] & ~has_its_own_sign)
+        )
 
     @np.errstate(all="ignore")
     def lengths(self, packed: PackedWirings, weights: Array, mean_losses: Array, loss: Loss) -> tuple[Array, Array]:
@@ -79,16 +102,12 @@ class Criterion:
         return np.log(np.maximum(explained / variances, 1.0))
 
 
-def clutter(constants: Array | float, rows: float) -> Array:
-    return prices.CLUTTER * rows * np.maximum(0, constants - prices.READABLE)
+def by_denominator(exponents: Array, figures: Sequence[float]) -> Array:
+    """Of the `figures` for wholes, halves, thirds and quarters, the one for each exponent. The last two are alike."""
+    whole, half, *_, finer = figures
+    return np.where(exponents % 1 == 0, whole, np.where(2 * exponents % 1 == 0, half, finer))
 
 
-def _fraction_prices(values: Array) -> Array:
-    whole, half, _, quarter = prices.DENOMINATOR
-    return np.where(values % 1 == 0, whole, np.where(2 * values % 1 == 0, half, quarter)) + np.abs(np.abs(values) - 1)
-
-
-def _frequency_prices(packed: PackedWirings, weights: Array) -> Array:
-    """A faster wave is one of more that could have fitted by chance."""
+def _fastest_wave(packed: PackedWirings, weights: Array) -> Array:
     is_wave = np.take_along_axis(_PERIODIC[packed.kinds], packed.slot_owners, axis=1)
-    return 2 * np.log1p(np.abs(weights * (is_wave & packed.coefficients & ~packed.linear)).max(axis=1))
+    return np.abs(weights * (is_wave & packed.coefficients & ~packed.linear)).max(axis=1)

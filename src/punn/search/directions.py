@@ -7,8 +7,8 @@ import numpy as np
 
 from punn.data.dataset import Dataset
 from punn.data.splits import ROWS_TO_SKETCH
+from punn.evidence import prices
 from punn.evidence.noise import EXACT
-from punn.evidence.shape import price_of_a_flaw
 from punn.kernels.blocks import Array
 
 _LINES, _STEPS = 24, 64  # along each input, and on each line
@@ -72,7 +72,7 @@ class Directions:
         among_the_rows, in_the_box = np.split(values, [len(self.among_the_rows.points)])
         if not self.among_the_rows.hold_for(among_the_rows):
             return np.inf
-        return 0.0 if self.in_the_box.hold_for(in_the_box) else price_of_a_flaw(rows)
+        return 0.0 if self.in_the_box.hold_for(in_the_box) else prices.flaw(rows)
 
 
 def _signs(data: Dataset, monotone: Mapping[str, int]) -> dict[int, int]:

@@ -10,9 +10,9 @@ import numpy as np
 from punn.data.columns import Column
 from punn.data.extremes import isolated_rows
 from punn.data.splits import ROWS_TO_SKETCH
+from punn.evidence import prices
 from punn.evidence.noise import ROUNDING, NoiseChoice
 from punn.evidence.score import Score, Scorer
-from punn.evidence.shape import price_of_a_flaw
 from punn.kernels.blocks import TINY, Array
 from punn.kernels.deep import OUTPUT
 from punn.kernels.functions import EXP, TAN
@@ -20,6 +20,7 @@ from punn.networks.deep import Wiring
 from punn.search.archive import Scored
 from punn.search.batches import outputs
 from punn.search.directions import Directions
+from punn.search.editing import anchors
 from punn.search.features import Features
 from punn.search.sample import Sample
 from punn.search.simplifying import Simplified
@@ -91,7 +92,7 @@ class Judge:
     @np.errstate(all="ignore")
     def __call__(self, fitted: Sequence[Simplified], error: Error) -> list[Scored]:
         fitted, sample = [each for each in fitted if np.isfinite(each.length)], self.sample
-        fitted = [each for each in fitted if not _is_degenerate(each.wiring)]
+        fitted = [each for each in fitted if not (_is_degenerate(each.wiring) or self._fixes_a_level(each.wiring))]
         if fitted:
             fitted = list(compress(fitted, steady([each.wiring for each in fitted], sample)))
         if not fitted:
@@ -102,7 +103,7 @@ class Judge:
             outputs(sample.head(ROWS_TO_SKETCH), wirings, hidden=True),
         )
         for each, score, box, rows in zip(fitted, self.scores(wirings, error), probed, seen, strict=True):
-            price = each.price + price_of_a_flaw(sample.evidence) * self._has_pole(each.wiring, box)
+            price = each.price + prices.flaw(sample.evidence) * self._has_pole(each.wiring, box)
             if self.directions:
                 price += self.directions.price(outputs(self._lines, [each.wiring])[0], sample.evidence)
             exact = score.scale < ROUNDING * (1.0 if error == "relative" else self._finest)
@@ -115,6 +116,10 @@ class Judge:
         """What a miss must be small beside. In a target that spans decades, the largest rows can hide a term."""
         typical = float(np.median(np.abs(self.sample.target)))
         return min(self.sample.spread, 100 * typical) if "relative" in self.choice.errors else self.sample.spread
+
+    def _fixes_a_level(self, wiring: Wiring) -> bool:
+        """A level's factor is a measured value, and so cannot stand in an anchor, where nothing is fitted."""
+        return bool(wiring.table[anchors(wiring), : wiring.features][:, self.features.indicator].any())
 
     def _overflows(self, wiring: Wiring, values: Array) -> bool:
         """Whether a factor gets so large that only logarithms can multiply it out."""

@@ -11,6 +11,7 @@ from punn.kernels.deep import OUTPUT
 from punn.kernels.functions import LOG
 from punn.kernels.screening import PINNING_ERRORS
 from punn.networks.deep import Wiring
+from punn.search.criterion import by_denominator
 from punn.search.editing import anchors, is_line
 from punn.search.features import Features
 from punn.search.simplifying import Simplifier
@@ -43,12 +44,12 @@ def with_doubtful_ones_free(wirings: Sequence[Wiring], loss: Loss, simplifier: S
     wirings = [_with_levels_free(each, features) for each in wirings]
     rounded = [estimates(each, features) for each in wirings]
     loose = [replace(wiring, free=wiring.free | own) for wiring, own in zip(wirings, rounded, strict=True)]
-    results, (whole, half, _, quarter) = [], PINNING_ERRORS
+    results = []
     fits = simplifier.fitted(wirings, loss), simplifier.fitted(loose, loss)
     for wiring, own, held, freed in zip(wirings, rounded, *fits, strict=True):
         errors = np.zeros(wiring.table.shape)
         errors[freed.wiring.free] = np.sqrt(np.abs(freed.covariance.diagonal()))
-        pinned = errors <= np.where(wiring.table % 1 == 0, whole, np.where(2 * wiring.table % 1 == 0, half, quarter))
+        pinned = errors <= by_denominator(wiring.table, PINNING_ERRORS)
         far = reach(max(1.0, rows - freed.wiring.free.sum()), OUTSIDE / max(1, own.sum()) ** 2)
         far *= np.sqrt(held.variance / freed.variance)  # a printed interval has the scatter of the printed formula
         inside = np.abs(freed.wiring.table - wiring.table) <= far * errors
@@ -62,5 +63,4 @@ def _with_levels_free(wiring: Wiring, features: Features) -> Wiring:
         return wiring
     result = wiring.copy()
     result.free[:, : len(features)] |= features.indicator & (wiring.table[:, : len(features)] != 0)
-    result.free[anchors(wiring)] = False
     return result

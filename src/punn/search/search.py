@@ -104,10 +104,10 @@ class Search:
 
     def try_the_neighbours(self) -> None:
         """Of the best, until none is better. Its weight means little unless its nearest rivals are known."""
-        tried = None
-        while self.best is not tried and not self.solved:
-            tried = self.best
-            self._keep(self._work((Grower.neighbours, tried))())
+        before = np.inf
+        while self.best.length < before and not self.solved:
+            before = self.best.length
+            self._keep(self._work((Grower.neighbours, self.best))())
 
     def extend(self, wanted: int) -> None:
         """Grow plain sums until one has `wanted` products, if the data can tell so many apart."""

@@ -13,7 +13,7 @@ from punn.errors import InputError
 from punn.evidence import prices
 from punn.evidence.noise import NoiseChoice
 from punn.fitting.choice.entry import Entry
-from punn.fitting.choice.named import Curve, forms_of
+from punn.fitting.choice.named import CurveFit, forms_of
 from punn.fitting.choice.pool import OUT_OF_REACH, Placed, Pool, in_order
 from punn.fitting.choice.searched import Searched
 from punn.fitting.choice.shrunken import shrunken
@@ -26,8 +26,9 @@ from punn.search.kinds import functions_of
 from punn.training.watch import Watch
 
 _PLAUSIBLE = 20.0  # behind the leader, a curve is worth more work
+_WITHIN_REACH = 2.0  # for each row more, as with misses e times as large. Another loss may make that up
 _REFINED = 3  # curves whose parameters are shared among levels one at a time
-_MOST_LEVELS = 8
+_MOST_LEVELS = 24
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,9 @@ class Filler:
     noise: NoiseChoice
     watch: Watch
 
-    def pool(self, found: Searched, curves: Sequence[Curve] | None = None) -> tuple[Pool, list[Curve]]:
+    def pool(self, found: Searched, curves: Sequence[CurveFit] | None = None) -> tuple[Pool, list[CurveFit]]:
         """And the curves that may win in it. Given `curves`, only those are tried, from their values."""
-        pool, plausible = Pool(found.rows, self.noise, self._elsewhere), list[Curve]()
+        pool, plausible = Pool(found.rows, self.noise, self._elsewhere), list[CurveFit]()
         if self.scope.n_units or self.scope.trainer or self.scope.units:  # only the search can keep to those
             pool.add(map(pool.scored, found.entries))
         else:  # the search's constant may be a median, so the mean stands for it
@@ -80,7 +81,7 @@ class Filler:
         )
         return used <= functions_of(self.scope.kinds) and bool(self.scope.kinds or not has_sums)
 
-    def _admit(self, pool: Pool, curve: Curve) -> float:
+    def _admit(self, pool: Pool, curve: CurveFit) -> float:
         """Returns its total, which is infinite if it may not compete."""
         for each in self._allowed(pool, [curve.entry()]):
             if each.total < pool.leader.total + OUT_OF_REACH and curve.is_natural(pool.rows, each.score.scale):
@@ -88,20 +89,20 @@ class Filler:
                 return each.total
         return np.inf
 
-    def _curves(self, pool: Pool) -> Iterator[Curve]:
+    def _curves(self, pool: Pool) -> Iterator[CurveFit]:
         """Each starts on the ordinary rows, under the leader's kind of error."""
         if not (x := self._axis(pool)):
             return
         leader, category, ordinary = pool.leader, self._category(pool), pool.ordinary_rows()
         naming = prices.ONE_OF_THE_INPUTS * np.log(len(self.scope.usable))
-        by_level = dict[Curve, Form]()
+        by_level = dict[CurveFit, Form]()
         for form, price in forms_of(x, pool.rows):
             names, price = leaves("parameter", form.expression), price + naming
             if len(names) >= len(pool.rows) or not self._may_write(form.expression):
                 continue
             if leader.meets(pool.rows) and len(names) > leader.entry.constants:
                 continue
-            curve = Curve.started(form, price, ordinary, self.noise.start(leader.entry.error), self.watch)
+            curve = CurveFit.started(form, price, ordinary, self.noise.start(leader.entry.error), self.watch)
             yield from self._under_each_loss(pool, curve)
             if category and len(names) * len(category.levels or "01") < len(pool.rows):
                 by_level[curve.by_level(form, category, names).on(pool.rows, leader.score.loss)] = form
@@ -109,12 +110,12 @@ class Filler:
             assert category
             yield from self._under_each_loss(pool, _sharing_what_it_can(pool, curve, by_level[curve], category))
 
-    def _under_each_loss(self, pool: Pool, curve: Curve) -> Iterator[Curve]:
-        """Under each kind of error that might suit it, resisting the outliers that it then has."""
-        entry, reach = curve.entry(), pool.leader.total + _PLAUSIBLE + len(pool.rows) / 2
-        for error in self.noise.errors:
-            if (placed := pool.scored(replace(entry, error=error))).total < reach:
-                yield curve.on(pool.rows, placed.score.loss)
+    def _under_each_loss(self, pool: Pool, curve: CurveFit) -> Iterator[CurveFit]:
+        """If it comes near under any kind of error: under each, resisting the outliers that it then has."""
+        entry, reach = curve.entry(), pool.leader.total + _PLAUSIBLE + _WITHIN_REACH * len(pool.rows)
+        placed = [pool.scored(replace(entry, error=error)) for error in self.noise.errors]
+        if min(each.total for each in placed) < reach:
+            yield from (curve.on(pool.rows, each.score.loss) for each in placed)
 
     def _axis(self, pool: Pool) -> Column | None:
         """The one number among the inputs, or the only one in a plausible formula."""
@@ -135,11 +136,11 @@ class Filler:
         return next((each for each in categories if len(categories) == 1 or each.name in used), None)
 
 
-def _total(pool: Pool, curve: Curve) -> float:
+def _total(pool: Pool, curve: CurveFit) -> float:
     return pool.scored(curve.entry()).total
 
 
-def _sharing_what_it_can(pool: Pool, curve: Curve, pooled: Form, category: Column) -> Curve:
+def _sharing_what_it_can(pool: Pool, curve: CurveFit, pooled: Form, category: Column) -> CurveFit:
     """The levels come to share one parameter after another, for as long as that lowers the score."""
     while len(curve.differing) > 1:
         fewer = [[name for name in curve.differing if name != shared] for shared in curve.differing]

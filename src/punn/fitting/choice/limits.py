@@ -35,8 +35,7 @@ class Limits:
     @classmethod
     def of(cls, data: Dataset, settings: Settings) -> "Limits":
         """A positive target that spans decades cannot be negative."""
-        spans_decades = data.y.min() > 0 and data.y.max() > _DECADES * data.y.min()
-        ends = (0.0, np.inf) if spans_decades and not settings.target_range else settings.ends
+        ends = (0.0, np.inf) if spans_decades(data.y) and not settings.target_range else settings.ends
         return cls(data, settings.monotone or {}, ends, bool(settings.target_range))
 
     def written_into(self, formula: Formula) -> Formula:
@@ -62,6 +61,10 @@ class Limits:
         for place, column in enumerate(data.columns):
             if column.name in used and not column.is_level:
                 yield along(starts, place, _far_and_wide(column, _SPANS if self.is_given else _SPANS[:0]))
+
+
+def spans_decades(target: Array) -> bool:
+    return bool(0 < _DECADES * target.min() < target.max())
 
 
 def _holds(formula: Draft, box: Box, data: Dataset, monotone: Mapping[str, int]) -> bool:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from punn.data.dataset import Dataset
+from punn.data.replicates import settings_of
 from punn.data.splits import Split
 from punn.fitting.inference import trusted_rows
 from punn.fitting.scoring import finite
@@ -14,7 +15,7 @@ from punn.model.law import Law
 def own_errors(law: Law, chosen: Law, rows: Dataset, folds: list[Split]) -> tuple[float | None, float | None]:
     """Root mean squares, relative if the chosen formula's loss is, and without the rows that it distrusts.
 
-    The constants move to each fold's rows by one Gauss-Newton step.
+    The constants move to each fold's rows by one Gauss-Newton step, if those have enough settings to tell them.
     """
     fitted = [slope for slope, each in zip(law.slopes, law.parameters, strict=True) if not each.rounded]
     *slopes, seen = Evaluator([*fitted, law.full], rows.columns)(rows.X)
@@ -39,4 +40,6 @@ def own_errors(law: Law, chosen: Law, rows: Dataset, folds: list[Split]) -> tupl
     for own, held in folds:
         change = jacobian[held] @ (step(own) - on_all_rows)
         unseen[held] = seen[held] * np.exp(change / seen[held]) if law.loss.error == "relative" else seen[held] + change
-    return error(seen), error(unseen) if folds else None
+    settings = settings_of(rows)
+    fewest = min((len(np.unique(settings[own])) for own, _ in folds), default=0)
+    return error(seen), error(unseen) if fewest >= max(1, len(fitted)) else None

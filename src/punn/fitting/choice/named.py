@@ -17,7 +17,7 @@ from punn.fitting.forms.optimum import Landscape
 from punn.fitting.forms.profiles import with_profiles
 from punn.fitting.inference import least_squares
 from punn.formula.curves import CURVES, LANDMARKS, Form, form_of
-from punn.formula.expression import ONE, Expr, add, leaf, leaves, mul, negative, substitute, walk
+from punn.formula.expression import ONE, Expr, add, leaf, leaves, mul, negative, number, rewritten, substitute, walk
 from punn.formula.grouping import stem
 from punn.kernels.blocks import Array
 from punn.model.law import Draft, Law, Parameter
@@ -26,11 +26,12 @@ from punn.training.losses import Loss
 from punn.training.watch import Watch
 
 _FEWEST_STEPS, _EVEN = 4, 0.3  # of a dilution series, and how much their logarithms may vary
+_REMOTE = 20.0  # spans from zero, as years are. Such an input's powers and logarithm are as good as straight
 _VAGUE = 2.0  # a standard error of this many times its value: the curve is at a limit where it becomes another
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
+class CurveFit:
     form: Form
     landscape: Landscape
     values: Array
@@ -38,7 +39,7 @@ class Curve:
     loss: Loss
 
     @classmethod
-    def started(cls, form: Form, price: float, rows: Dataset, loss: Loss, watch: Watch) -> "Curve":
+    def started(cls, form: Form, price: float, rows: Dataset, loss: Loss, watch: Watch) -> "CurveFit":
         """Near its best optimum."""
         landscape = _landscape(form, rows.take(some_rows(len(rows), ROWS_TO_SKETCH)), watch)
         return cls(form, landscape, landscape.quick(loss), price, loss)
@@ -50,7 +51,7 @@ class Curve:
         pairs = zip(self.landscape.names, self.values.tolist(), strict=True)
         return Draft(self.form.expression, tuple(Parameter(name, value, roles.get(name, "")) for name, value in pairs))
 
-    def on(self, rows: Dataset, loss: Loss, steps: int = 2 * STEPS, tolerance: float = CLOSELY) -> "Curve":
+    def on(self, rows: Dataset, loss: Loss, steps: int = 2 * STEPS, tolerance: float = CLOSELY) -> "CurveFit":
         """With its constants fitted to these rows."""
         coordinates, objective = self.landscape.coordinates, FormObjective(self.landscape.shape, rows, loss)
         start = coordinates.to_inner(self.values[None])
@@ -93,6 +94,7 @@ class Curve:
             return with_profiles(law, _landscape(self.form, rows, self.landscape.watch))
         return law
 
+    @np.errstate(over="ignore")
     def is_natural(self, rows: Dataset, scatter: float) -> bool:
         """Whether each rate, width and half-way dose has a size that the rows can tell."""
         root, _, undetermined = least_squares(self.draft, rows, self.loss, np.zeros(len(rows)))
@@ -104,7 +106,7 @@ class Curve:
         """The parameters that have a value for each level."""
         return list(dict.fromkeys(stem(name) for name in self.landscape.names if "[" in name))
 
-    def by_level(self, pooled: Form, column: Column, differing: Sequence[str]) -> "Curve":
+    def by_level(self, pooled: Form, column: Column, differing: Sequence[str]) -> "CurveFit":
         """The curve of `pooled` with these parameters by level. They start from their values here."""
         indicators = _indicators(column)
         changes = {
@@ -126,7 +128,7 @@ class Curve:
             known.get(name, np.mean([x for k, x in known.items() if stem(k) == stem(name)])) for name in landscape.names
         ]
         price = self.price + prices.BY_LEVEL * (len(differing) - len(self.differing))
-        return Curve(form, landscape, np.array(values), price, self.loss)
+        return CurveFit(form, landscape, np.array(values), price, self.loss)
 
 
 def _indicators(column: Column) -> dict[str, Expr]:
@@ -144,13 +146,28 @@ def _landscape(form: Form, rows: Dataset, watch: Watch) -> Landscape:
 
 def forms_of(column: Column, rows: Dataset) -> Iterator[tuple[Form, float]]:
     """Those that this input has a meaning for, with their prices."""
-    is_far = abs(column.low + column.high) > 2 * (column.high - column.low)
+    middle, span = abs(column.low + column.high) / 2, column.high - column.low
+    is_far, is_remote = middle > span, middle > _REMOTE * span
     others = (*names_of(rows.columns), *rows.targets)
     for_doses = prices.DILUTION_SERIES * _is_a_dilution_series(rows.X[:, others.index(column.name)])
     for name, curve in CURVES.items():
-        has_no_meaning = (curve.x_is and column.low < 0) or (curve.x_is == "a dose" and is_far)
+        has_no_meaning = (curve.x_is and (column.low < 0 or is_remote)) or (curve.x_is == "a dose" and is_far)
         if curve.use and not has_no_meaning and name != ("quadratic" if is_far else "vertex"):
-            yield _form_of(name, column.name, others), prices.CURVE[curve.use] + for_doses * (curve.x_is == "a dose")
+            form = _form_of(name, column.name, others)
+            price = prices.CURVE[curve.use] + for_doses * (curve.x_is == "a dose")
+            yield _from_its_start(form, column) if is_remote else form, price
+
+
+def _from_its_start(form: Form, column: Column) -> Form:
+    """With exp(k*year) as exp(k*(year - 1990)), whose factor is then of the target's size."""
+    x = leaf("input", column.name)
+    start = round(column.low, -int(np.floor(np.log10(column.high - column.low))))
+
+    def moved(part: Expr) -> Expr:
+        is_exponential = part.op == "exp" and part.args[0].op == "mul" and x in part.args[0].args
+        return substitute(part, {x: add(x, number(-start))}) if is_exponential else part
+
+    return replace(form, expression=rewritten(form.expression, moved))
 
 
 def _is_a_dilution_series(values: Array) -> bool:

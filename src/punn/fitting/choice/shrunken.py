@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,6 @@ from punn.formula.evaluation import Evaluator
 from punn.formula.expression import Expr, add, call, leaf, mul, number, power
 from punn.kernels.blocks import Array
 from punn.model.law import Draft, Parameter, named_in_order
-from punn.search.criterion import clutter
 from punn.training.losses import Loss
 
 _PENALTIES = np.geomspace(1e-9, 1e2, 56)[:, None]  # of ridge regression, for each row
@@ -33,7 +33,7 @@ def shrunken(rows: Dataset, usable: Sequence[int], noise: NoiseChoice, outliers:
     for family in _families(rows, usable):
         for left_out in dict.fromkeys([(), tuple(outliers)]):
             fit = family.fitted(rows.take(np.delete(np.arange(len(rows)), left_out)))
-            price = family.price + float(clutter(len(family.bases) + 1, len(rows)))
+            price = family.price + float(prices.clutter(len(family.bases) + 1, len(rows)))
             for error in noise.errors:
                 terms = 1 + sum(not (family.in_logs and basis.op == "log") for basis in family.bases)
                 lift = fit.lift if error == "relative" else 1.0
@@ -116,15 +116,19 @@ def _families(rows: Dataset, usable: Sequence[int]) -> Iterator[_Family]:
     numbers = [(leaf("input", column.name), column, values) for column, values in columns if not column.levels]
     if len(numbers) + len(levels) > _MOST_SLOPES or (len(numbers) <= 1 and not levels):
         return
+    if 0 < len(crossed := _interactions([column for column, _ in columns])) <= _MOST_SLOPES:
+        bases = [*(x for x, _, _ in numbers), *levels, *crossed]
+        yield _Family("A shrunken line with interactions", bases, False, prices.SHRUNKEN + prices.SQUARES)
     straight = [(x, values) for x, _, values in numbers]
     logged = [(call("log", x), np.log(v)) if _has_logarithm(column, v) else (x, v) for x, column, v in numbers]
+    may_multiply = len(columns) > 1 and 0 < _NARROW * rows.y.min() < rows.y.max()
     scales = [(straight, "line", "exponential")]
     if any(x.op == "log" for x, _ in logged):
         scales.append((logged, "line in logarithms", "power law"))
     for inputs, *names in scales:
         bases = [*(x for x, _ in inputs), *levels]
         squares = [_square(x, values) for x, values in inputs if len(np.unique(values)) > 2]
-        for in_logs in (False, True) if 0 < _NARROW * rows.y.min() < rows.y.max() else (False,):
+        for in_logs in (False, True) if may_multiply else (False,):
             yield _Family(f"A shrunken {names[in_logs]}", bases, in_logs, prices.SHRUNKEN)
             if squares:
                 yield _Family(
@@ -133,6 +137,17 @@ def _families(rows: Dataset, usable: Sequence[int]) -> Iterator[_Family]:
                     in_logs,
                     prices.SHRUNKEN + prices.SQUARES,
                 )
+
+
+def _interactions(columns: Sequence[Column]) -> list[Expr]:
+    """Of each pair, if all are categories or flags. Those have no squares, and these take their place."""
+    if not all(column.is_level for column in columns):
+        return []
+    indicators = [
+        [leaf("level", (column.name, level)) for level in column.levels[1:]] or [leaf("input", column.name)]
+        for column in columns
+    ]
+    return [mul(a, b) for first, second in combinations(indicators, 2) for a, b in product(first, second)]
 
 
 def _has_logarithm(column: Column, values: Array) -> bool:

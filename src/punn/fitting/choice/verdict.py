@@ -6,8 +6,9 @@ import numpy as np
 from scipy.special import chdtrc
 
 from punn.data.dataset import Dataset
-from punn.data.replicates import likeness_of_neighbours, settings_of
+from punn.data.replicates import distinct_settings, likeness_of_neighbours, settings_of
 from punn.errors import counted
+from punn.evidence import prices
 from punn.evidence.noise import ROUNDING, robust_deviation
 from punn.evidence.significance import UNLIKELY
 from punn.fitting.choice.pool import SHORT, Placed
@@ -26,17 +27,17 @@ _SURE, _STRONG = 3.5, 0.2  # for the likeness of neighbouring misses: in standar
 
 def verdict(law: Law, placed: Placed, rows: Dataset, scores: dict[str, Any]) -> list[str]:
     """It looks like a law only if the pool, the count of settings and the unseen rows all agree."""
-    constants, settings = sum(not each.rounded for each in law.parameters), int(settings_of(rows).max()) + 1
-    unseen, is_exact = scores.get("held_out_r2"), placed.meets(rows)
-    if not input_names(law.expression):
+    used, unseen, is_exact = input_names(law.expression), scores.get("held_out_r2"), placed.meets(rows)
+    if not used and placed.score.settings_scatter:
+        return ["The settings differ by more than their replicates, but no formula follows them better than chance."]
+    if not used:
         return ["No formula in the inputs does clearly better than a constant."]
     if along := pattern(law, rows):
-        return [
-            f"This is an approximation, not a law: its misses still have a pattern along {along!r}.",
-            *_shorter(law),
-        ]
+        reason = f"its misses still have a pattern along {along!r}"
+        return [f"This is an approximation, not a law: {reason}.", *_shorter(law)]
     is_simple = all(each.rounded for each in law.parameters if each.role.startswith("exponent"))
-    if constants > SHORT and not (is_exact and is_simple and len(input_names(law.expression)) > 1):
+    constants, settings = _constants(law), distinct_settings(rows, used)
+    if not law.curve and constants > SHORT and not (is_exact and is_simple and len(used) > 1):
         return [f"This is an approximation, not a law: it needs {constants} constants.", *_shorter(law)]
     if is_exact and law.distrusted:
         return [f"This meets all but {counted(len(law.distrusted), 'row')} to rounding error, and misses those widely."]
@@ -47,21 +48,27 @@ def verdict(law: Law, placed: Placed, rows: Dataset, scores: dict[str, Any]) -> 
         doubt = "no unseen rows were scored"
     elif unseen is not None and unseen < _CLOSE:
         doubt = "unseen rows are missed too widely"
+    elif rows.absolute_bars and _ratio_to_the_bars(law, rows) > 1:
+        doubt = "it misses the error bars"
     elif is_elaborate:
-        doubt = "formulas as elaborate as this are too many"
+        doubt = "many formulas as elaborate would fit as well"
     elif placed.weight < _CLEAR and not is_exact:
-        doubt = "its rivals fit too nearly as well"
+        doubt = "its rivals fit nearly as well"
     elif is_exact:
         return ["This looks like a law: it meets every row to rounding error."]
     else:
         return ["This looks like a law: it is short, it outweighs its rivals, and it meets unseen rows closely."]
-    return [f"This describes a trend: {doubt} to show that it is the law.", *(_shorter(law) if is_elaborate else ())]
+    return [f"This describes a trend, and may not be the law: {doubt}.", *(_shorter(law) if is_elaborate else ())]
+
+
+def _constants(law: Law) -> int:
+    return sum(not each.rounded for each in law.parameters)
 
 
 def _is_plain(placed: Placed, is_simple: bool, columns: int) -> bool:
     """An elaborate formula has many equals that no search reaches, and fitted exponents can mimic most curves."""
     entry = placed.entry
-    naming = 2 * np.log(1 + columns) * len(input_names(entry.draft.expression))
+    naming = prices.naming_one_of(columns) * len(input_names(entry.draft.expression))
     return bool(entry.form or ((is_simple or entry.terms == 1) and entry.price - naming < _ELABORATE))
 
 
@@ -78,7 +85,7 @@ def pattern(law: Law, rows: Dataset) -> str | None:
 def _shorter(law: Law) -> list[str]:
     """The shortest candidate that is nearly as good."""
     own = next(each for each in law.candidates if each.chosen)
-    for other in (each for each in law.candidates if each.terms < own.terms):
+    for other in (each for each in law.candidates if each.law and _constants(each.law) < _constants(law)):
         ratio = other.train_error / own.train_error if other.train_error and own.train_error else np.inf
         if (r2 := other.scores.get("r2") or 0.0) > _VERY_CLOSE or ratio < _NEARLY:
             return [f"Shorter and nearly as good, at R² {r2:.6g} (--candidate {other.terms}): {other.formula}"]
@@ -87,11 +94,17 @@ def _shorter(law: Law) -> list[str]:
 
 def against_the_bars(law: Law, rows: Dataset) -> tuple[list[str], list[str]]:
     """A note with χ², and a warning if the misses are far larger or smaller than the error bars say."""
-    value, dof = chi_squared(law, rows), len(rows) - sum(not each.rounded for each in law.parameters)
+    value, dof = chi_squared(law, rows), len(rows) - _constants(law)
     if dof < 1:
         return [], []
-    chance, ratio = float(chdtrc(dof, value)), np.sqrt(value / dof)
+    chance, ratio = chdtrc(dof, value), _ratio_to_the_bars(law, rows)
     note = f"χ² = {value:.4g} on {counted(dof, 'degree')} of freedom: {value / dof:.3g} for each, p = {chance:.2g}."
     outcome = "The intervals trust the bars" if rows.absolute_bars else "The intervals follow the misses"
-    warning = f"The misses are {ratio:.2g} times as large as the error bars say. {outcome}."
-    return [note], [warning] * (2 * min(chance, 1 - chance) < UNLIKELY and not 1 / _FAR_OFF < ratio < _FAR_OFF)
+    return [note], [f"The misses are {ratio:.2g} times as large as the error bars say. {outcome}."] * (ratio != 1)
+
+
+def _ratio_to_the_bars(law: Law, rows: Dataset) -> float:
+    """Of the misses. It is 1 unless they are clearly larger or smaller."""
+    value, dof = chi_squared(law, rows), max(1, len(rows) - _constants(law))
+    chance, ratio = chdtrc(dof, value), float(np.sqrt(value / dof))
+    return ratio if 2 * min(chance, 1 - chance) < UNLIKELY and not 1 / _FAR_OFF < ratio < _FAR_OFF else 1.0
