@@ -58,12 +58,21 @@ def test_rows_that_are_not_independent_count_for_less():
     assert scorer(X, y, 0.25)(X, "absolute", 2).misfit == pytest.approx(scorer(X, y)(X, "absolute", 2).misfit / 4)
 
 
-@pytest.mark.parametrize(("decades", "is_product", "price"), [(1, False, 5), (1, True, 3), (2, False, 2), (4, True, 0)])
+@pytest.mark.parametrize(
+    ("decades", "is_product", "price"), [(0.5, False, 6.5), (0.5, True, 4.5), (2, False, 2), (4, True, 0)]
+)
 def test_relative_noise_is_cheaper_over_decades_and_about_a_product(decades, is_product, price):
     y = np.geomspace(1, 10**decades, 32)
     misses = 0.01 * np.sign(SHAKE)
     score = scorer(X, y)(y * np.exp(misses), "relative", 2, is_product=is_product)
     assert score.price - price_of_constants(2, 32, 1e-4 / np.log(y).var()) == pytest.approx(price)
+
+
+@pytest.mark.parametrize(("growth", "error"), [(0.0, "absolute"), (0.7, "absolute"), (1.0, "relative")])
+def test_noise_is_relative_only_if_it_grows_nearly_in_proportion(growth, error):
+    curve = np.geomspace(1, 30, 400)
+    score = scorer(curve, curve + 0.05 * curve**growth * np.random.default_rng(0).normal(size=400))
+    assert min(["absolute", "relative"], key=lambda each: score(curve, each, 2).total) == error
 
 
 def test_outliers_are_listed_with_the_worst_first():

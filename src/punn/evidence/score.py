@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from punn.data.dataset import Dataset
 from punn.data.extremes import MOST_OUTLIERS, isolated_rows
-from punn.data.replicates import settings_of
+from punn.data.replicates import FEWEST_SETTINGS, settings_of
 from punn.evidence import prices
 from punn.evidence.noise import EXACT, NoiseChoice, robust_deviation
 from punn.kernels.blocks import Array
@@ -87,7 +87,7 @@ class Scorer:
             best = min(scores, key=lambda each: each.total)
         if error == "relative":
             price = prices.RELATIVE - prices.A_DECADE * self._decades - prices.OF_A_PRODUCT * is_product
-            return replace(best, price=best.price + max(0.0, price))
+            return replace(best, price=best.price + max(price, self._for_leaving_least_squares))
         return replace(best, loss=best.loss.for_target_times(self.unit), scale=best.scale * self.unit)
 
     def _normal(
@@ -159,6 +159,18 @@ class Scorer:
     @cached_property
     def _decades(self) -> float:
         return float(np.ptp(self._values["relative"]) / np.log(10))
+
+    @cached_property
+    def _for_leaving_least_squares(self) -> float:
+        """A share of what relative noise would gain in misfit if the scatter did grow in full proportion.
+
+        Real scatter often grows more slowly, and a relative fit then gives up the largest rows for the smallest.
+        Least squares is safe there, if its sum of squares rests on more than a few rows.
+        """
+        squares = self.precisions * self.target**2
+        gain = len(squares) * max(0.0, np.log(squares.mean()) - 2 * self._values["relative"].mean())
+        rests_on = squares.sum() ** 2 / (squares @ squares)
+        return float(prices.PROPORTION * self.independence * gain * max(0.0, 1 - FEWEST_SETTINGS / rests_on))
 
     @cached_property
     def _spread(self) -> float:
