@@ -15,7 +15,7 @@ from punn.search.editing import Term, sum_of_products, with_factor
 from punn.search.rounding import with_doubtful_ones_free
 from punn.search.search import Search
 from punn.search.simplifying import Simplifier
-from punn.training.losses import SQUARED
+from punn.training.losses import SQUARED, Loss
 
 ROWS, NAMING = 50, 2 * log(3)  # of one input in two
 
@@ -130,6 +130,16 @@ def test_a_tie_ends_the_trial_of_neighbours(bench, monkeypatch):
     monkeypatch.setattr(search, "_work", lambda _: list)
     search.try_the_neighbours()
     assert len(list(ties)) == 1
+
+
+def test_under_a_robust_loss_a_far_closer_fit_gains_as_it_would_under_least_squares(bench):
+    table = bench({"a": np.linspace(1, 5, ROWS), "b": np.geomspace(1, 9, ROWS)}, np.arange(ROWS))
+    packed, losses = PackedWirings.of([polynomial(1, 0)] * 2), np.array([1e-6, 1e-12])
+    robust, plain = (
+        Criterion(table.features, table.sample).lengths(packed, packed.weights, losses, loss)[0]
+        for loss in (Loss("absolute", "student", 0.01), SQUARED)
+    )
+    assert np.diff(robust) == pytest.approx(np.diff(plain))
 
 
 def test_a_faster_wave_costs_more(price):

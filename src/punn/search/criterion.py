@@ -91,7 +91,7 @@ class Criterion:
         """The score, but for what all fits under this loss share. And the prices of the structures in it."""
         variances, own = loss.variance(mean_losses) + self.sample.floor / len(self.sample), self.prices(packed, weights)
         constants = price_of_constants(packed.counts[:, 2], self.rows, variances / self.sample.variance(loss))
-        misfits = (STUDENT_DOF + 1) * mean_losses / loss.knee**2 if loss.tails == "student" else np.log(variances)
+        misfits = _student_misfits(mean_losses, variances, loss) if loss.tails == "student" else np.log(variances)
         lengths = self.rows * misfits + constants + own
         return np.where(np.isnan(lengths), np.inf, lengths), own
 
@@ -100,6 +100,12 @@ class Criterion:
         """About what a fit would save with one fewer."""
         explained = self.rows * (self.sample.variance(loss) - variances) / np.maximum(constants - 1, 1)
         return np.log(np.maximum(explained / variances, 1.0))
+
+
+def _student_misfits(mean_losses: Array, variances: Array, loss: Loss) -> Array:
+    """For a row, at the loss's scale. A fit that is closer has its own, or a law would gain little on a mimic."""
+    scale = loss.knee**2 / (STUDENT_DOF + 1)
+    return np.where(mean_losses < scale, 1 + np.log(variances / scale), mean_losses / scale)
 
 
 def by_denominator(exponents: Array, figures: Sequence[float]) -> Array:
