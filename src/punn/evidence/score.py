@@ -54,7 +54,7 @@ def price_of_constants(constants: ArrayLike, rows: float, unexplained: ArrayLike
 
 @dataclass(frozen=True)
 class Scorer:
-    """Scores predictions of a target. Those, and the target, are in multiples of `unit`."""
+    """Scores predictions of a target. The target is held in multiples of `unit`, and predictions are divided by it."""
 
     target: Array
     precisions: Array
@@ -193,7 +193,7 @@ class Scorer:
 
     def _floor(self, error: Error) -> float:
         """A squared miss that is only rounding."""
-        return EXACT**2 * (1.0 if error == "relative" else self._variance)
+        return EXACT**2 * Loss(error).unit(self._variance)
 
 
 def _between_settings(values: Array, weights: Array, codes: Array) -> float:

@@ -106,7 +106,7 @@ class Judge:
             price = each.price + prices.flaw(sample.evidence) * self._has_pole(each.wiring, box)
             if self.directions:
                 price += self.directions.price(outputs(self._lines, [each.wiring])[0], sample.evidence)
-            exact = score.scale < ROUNDING * (1.0 if error == "relative" else self._finest)
+            exact = score.scale < ROUNDING * score.loss.unit(self._finest)
             if np.isfinite(score.total + price) and not self._overflows(each.wiring, rows):
                 results.append(Scored(each.wiring, score, price, exact))
         return results

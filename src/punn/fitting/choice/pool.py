@@ -52,7 +52,7 @@ class Placed:
 
     def meets(self, rows: Dataset, within: float = ROUNDING) -> bool:
         """Whether it meets these rows, but for any outliers, to this share of the target."""
-        return self.score.scale < within * (1.0 if self.entry.error == "relative" else float(rows.y.std()) or rows.size)
+        return self.score.scale < within * self.score.loss.unit(float(rows.y.std()) or rows.size)
 
 
 class Pool:
