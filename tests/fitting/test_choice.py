@@ -11,10 +11,12 @@ from punn import MLPRegressor, ProductUnitRegressor
 from punn.data import splits
 from punn.data.dataset import dataset_of
 from punn.data.replicates import independence, one_row_a_setting
-from punn.evidence.noise import LEAST_SQUARES
+from punn.evidence.noise import NoiseChoice
 from punn.fitting.choice.shrunken import ridge, shrunken
 from punn.fitting.inference import predictions_of
 from punn.fitting.validation import folds_of
+
+LEAST_SQUARES = NoiseChoice(("absolute",), "squared")
 
 pytestmark = pytest.mark.filterwarnings("ignore::punn.FitWarning", "ignore::punn.errors.RangeWarning")
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from punn.data.dataset import dataset_of
-from punn.evidence.noise import LEAST_SQUARES
+from punn.evidence.noise import NoiseChoice
 from punn.fitting.choice.chosen import Chosen
 from punn.fitting.choice.entry import Entry
 from punn.fitting.choice.filling import Filler
@@ -23,6 +23,7 @@ from punn.search.discovery import Scope
 from punn.training.losses import SQUARED
 from punn.training.watch import Watch
 
+LEAST_SQUARES = NoiseChoice(("absolute",), "squared")
 X, DOSES = np.linspace(4, 8, 12), np.linspace(1, 12, 12)
 SHAKE = np.random.default_rng(0).normal(size=12)
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from punn.data.dataset import dataset_of
-from punn.evidence.noise import LEAST_SQUARES
+from punn.evidence.noise import NoiseChoice
 from punn.search import seeds
 from punn.search.batches import BatchFitter
 from punn.search.features import features_of
@@ -14,6 +14,8 @@ from punn.search.judging import Judge
 from punn.search.parent import Parent
 from punn.search.sample import Sample
 from punn.training.losses import SQUARED
+
+LEAST_SQUARES = NoiseChoice(("absolute",), "squared")
 
 
 class Bench:

@@ -59,11 +59,12 @@ SUM = 9 + 2 * 2 + NAMING  # of a constant and one input: for being searched, its
         (polynomial(3, 0), SUM + 2),
         (polynomial(0.25, 0), SUM + 7 + 0.75),
         (polynomial(1, 1), SUM + NAMING),
+        (polynomial(1, 2, 0, 2).taking(np.array([1, 2])), SUM + NAMING + 1 + 2),  # as b^2*(a + 1), with a bracket
         (polynomial(1.3, 0, fitted=True), SUM + 3),
         (polynomial(8.3, 0, fitted=True), SUM + 3 + 5.3),
         (deep(polynomial(1, 0)), SUM + 2 + NAMING + 5 + 2),  # a term and its input, the function, and its use
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_worked_prices(price, wiring, expected):
     assert price(wiring) == pytest.approx(expected)

@@ -69,7 +69,8 @@ def test_the_caller_does_the_work_of_a_helper_that_is_killed(monkeypatch):
 
 
 def test_the_kernels_that_are_loaded_ahead_are_those_that_a_fit_calls():
-    ProductUnitRegressor(effort=0.2, holdout=0).fit(*rows(40, 2))
+    X, y = rows(40, 2)
+    ProductUnitRegressor(effort=0.2, holdout=0).fit(X, y + 100 * (np.arange(40) == 7))  # an outlier, to be weighed
     for kernel, arguments in {deep.evaluate: loading.DEEP, **loading.SMALL}.items():
         assert kernel.signatures == [arguments]
 

@@ -65,9 +65,6 @@ class NoiseChoice:
         return replace(self, delta=self.delta / size) if self.delta and "absolute" in self.errors else self
 
 
-LEAST_SQUARES = NoiseChoice(("absolute",), "squared")
-
-
 def settled(old: Loss, new: Loss, within: float) -> bool:
     """Whether fitting again with `new` would change little."""
     return (old.error, old.tails) == (new.error, new.tails) and abs(np.log(new.knee / old.knee)) < within

@@ -8,6 +8,7 @@ import numpy as np
 from punn.evidence import prices
 from punn.evidence.score import price_of_constants
 from punn.kernels.blocks import Array
+from punn.kernels.deep import OUTPUT
 from punn.networks.deep import UNUSED, PackedWirings
 from punn.search.editing import MAX_SUMS
 from punn.search.features import Features
@@ -21,7 +22,7 @@ _PERIODIC = np.array([bool(kind and kind.period) for kind in _KINDS])
 
 
 class _Factors(NamedTuple):
-    """Every factor of every term in a batch of wirings."""
+    """Every factor of every term in a batch of wirings. One that all the output's terms share counts once."""
 
     run: Array  # the wiring that it is in
     column: Array  # the feature or hidden sum that it is a power of
@@ -29,6 +30,7 @@ class _Factors(NamedTuple):
     is_odd: Array
     is_rounded: Array
     most_in_a_term: Array  # for each wiring
+    has_bracket: Array  # for each wiring, about the terms that share a factor
 
     @classmethod
     def of(cls, packed: PackedWirings) -> "_Factors":
@@ -37,14 +39,32 @@ class _Factors(NamedTuple):
         fitted[packed.used.nonzero()[0], packed.slots[packed.used]] = True
         fitted = fitted.reshape(packed.tables.shape)[..., :-1]
         present = fitted | (exponents != 0) | packed.odds
-        run, _, column = present.nonzero()
+        repeated = _repeats_of_shared_factors(packed, present & ~fitted)
+        counted = present & ~repeated
+        run, _, column = counted.nonzero()
         return cls(
-            run, column, exponents[present], packed.odds[present], ~fitted[present], present.sum(axis=2).max(axis=1)
+            run,
+            column,
+            exponents[counted],
+            packed.odds[counted],
+            ~fitted[counted],
+            present.sum(axis=2).max(axis=1),
+            repeated.any(axis=(1, 2)),
         )
 
     def summed(self, values: Array | None = None) -> Array:
         """For each wiring. With no values, its number of factors."""
         return np.bincount(self.run, values, len(self.most_in_a_term))
+
+
+def _repeats_of_shared_factors(packed: PackedWirings, is_rounded: Array) -> Array:
+    """Where a*b + a*c spells out what a*(b + c) says once: in all the output's terms but the last."""
+    runs, last = np.arange(len(packed.tables)), packed.counts[:, 0] - 1
+    exponents, in_output = packed.tables[..., :-1], (packed.owners == OUTPUT)[..., None]
+    is_alike = (exponents == exponents[runs, last, None]) & (packed.odds == packed.odds[runs, last, None])
+    repeats = in_output & ((is_alike & is_rounded) | ~in_output).all(axis=1, keepdims=True)
+    repeats[runs, last] = False
+    return repeats
 
 
 class Criterion:
@@ -70,6 +90,7 @@ class Criterion:
         return (
             outline
             + factors.summed(self._of_factors(factors, is_empirical))
+            + prices.REUSE * factors.has_bracket
             + _KIND_PRICES[packed.kinds].sum(axis=1)
             + prices.frequency(_fastest_wave(packed, weights))
             + prices.clutter(constants, self.rows)

@@ -171,11 +171,16 @@ def _finalists(search: Search, n_units: int | None) -> list[Scored]:
 
 
 def _ready_to_print(found: Sequence[Scored], judge: Judge, fitter: BatchFitter) -> list[Scored]:
-    """With squares completed and doubtful roundings undone, and priced as they then stand."""
+    """With squares completed and doubtful roundings undone, and priced as they then stand.
+
+    Each is also fitted under the noise of the first, so that none loses only for the loss that it was found under.
+    """
     simplifier, results = Simplifier(judge.features, fitter, judge.sample), list[Scored]()
     for kind in dict.fromkeys((each.score.loss.error, each.score.loss.tails) for each in found):
         alike = [each for each in found if (each.score.loss.error, each.score.loss.tails) == kind]
         loss, wirings = alike[0].score.loss, [each.wiring for each in alike]
+        if alike[0] is found[0]:
+            wirings += [each.wiring for each in found if each.score.loss.error != loss.error]
         squares = [new for each in wirings if (new := with_squares_completed(each, judge.features)) is not each]
         wirings += [each.wiring for each in simplifier.simplify(squares, loss)] if squares else []
         results += judge(simplifier.fitted(with_doubtful_ones_free(wirings, loss, simplifier), loss), loss.error)
