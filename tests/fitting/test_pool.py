@@ -227,6 +227,16 @@ def test_an_error_of_the_method_is_not_fitted_as_part_of_the_law(tolerance, rows
     assert LAW not in summary
 
 
+def test_a_differenced_cycle_gives_its_two_terms():
+    def cycle(_, state):
+        return [1.1 * state[0] - 0.4 * state.prod(), 0.1 * state.prod() - 0.4 * state[1]]
+
+    years = np.linspace(0, 30, 1500)
+    prey, hunters = solve_ivp(cycle, (0, 30), [10, 5], t_eval=years, rtol=1e-11, atol=1e-12).y
+    table = fitted({"prey": prey[1:-1], "hunters": hunters[1:-1]}, np.gradient(prey, years)[1:-1]).parameters_
+    assert table.value[~table.rounded].abs().tolist() == pytest.approx([1.1, 0.4], rel=1e-3)
+
+
 def test_a_slipped_decimal_in_an_input_is_named_and_bends_nothing():
     x = np.linspace(1, 9, 24)
     y = 2 + 3 * x + 0.1 * shake(24)
