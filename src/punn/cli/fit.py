@@ -42,7 +42,7 @@ def fit(
     ignore: Annotated[Names, _columns(help="Leave this column out; repeat for several.")] = None,
     categorical: Annotated[Names, _columns(help="This column's numbers are categories.")] = None,
     classify: Annotated[bool, _columns("--classify", help="The target's numbers are class labels.")] = False,
-    group: Annotated[str | None, _columns(help="Subjects or batches, whose rows are validated together.")] = None,
+    group: Annotated[str | None, _columns(help="Subjects or batches, whose rows may be alike.")] = None,
     form: Annotated[Names, _known(help='Such as "E + A*N^a" or hill; see punn forms. Repeat to compare.')] = None,
     bound: Annotated[Names, _known(metavar="NAME=LOW:HIGH", help="Bound a parameter; an end may be empty.")] = None,
     start: Annotated[Names, _known(metavar="NAME=VALUE", help="A guess at a form's parameter.")] = None,
@@ -54,7 +54,9 @@ def fit(
     weights: Annotated[str | None, _noise(help="The column of row weights.")] = None,
     sigma: Annotated[str | None, _noise(help="The column of the target's error bars.")] = None,
     absolute_sigma: Annotated[bool, _noise("--absolute-sigma", help="Take the bars' size as known.")] = False,
-    loss: Annotated[str, _noise(help="auto, squared, log, huber or log-huber.")] = "auto",
+    input_sigma: Annotated[Names, _noise(metavar="INPUT=COLUMN", help="An input's error bars, or one number.")] = None,
+    loss: Annotated[str, _noise(help="auto, squared, log, huber, log-huber, poisson or binomial.")] = "auto",
+    trials: Annotated[str | None, _noise(help="The column, or the number, that the target counts out of.")] = None,
     huber_delta: Annotated[float | None, _noise(help="Where Huber's loss turns linear.")] = None,
     candidate: Annotated[int | None, _search(metavar="TERMS", help="Take the listed formula of this size.")] = None,
     plain: Annotated[bool, _search("--plain", help="Only sums of power laws: no ratios, roots or functions.")] = False,
@@ -120,9 +122,21 @@ def fit(
         table = Table.read(file, ReadOptions(**reading))
         picks = partial(columns_in, form) if form and not any(map(curve_name, form)) else None
         categories = [*(categorical or ()), *groups_in(form or (), table.names)]
-        data = select(
-            table, Roles(target or (), inputs or (), ignore or (), categories, weights, sigma, classify, picks, group)
+        input_bars = options.pairs("--input-sigma", input_sigma, "x=x_err")
+        roles = Roles(
+            target or (),
+            inputs or (),
+            ignore or (),
+            categories,
+            weights,
+            sigma,
+            classify,
+            picks,
+            group,
+            trials,
+            input_bars,
         )
+        data = select(table, roles)
         if plot and data.classes:
             raise InputError("--plot draws a regression. For classes, --report has the pictures.")
         if workbook:

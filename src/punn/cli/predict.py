@@ -21,6 +21,10 @@ def predict(
     solve: Annotated[
         str | None, Option(metavar="INPUT", help="Add the value of this input that gives each row's target.")
     ] = None,
+    sigma: Annotated[
+        str | None,
+        Option(help="The column of these rows' error bars.", show_default="the scatter that the fit expects"),
+    ] = None,
     candidate: options.Candidate = None,
     *,
     reading: dict[str, Any],
@@ -29,6 +33,8 @@ def predict(
     check_destinations([out], [model, file])
     if out and out.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet"):
         raise InputError(f"predict writes CSV, so {out} would not open. Give it the ending .csv.")
+    if sigma and not (interval or solve):
+        raise InputError("--sigma changes only intervals, so add --interval or --solve.")
     with progress("Predicting", file):
         from punn.data.tables import ReadOptions, Table
         from punn.data.tables.writing import csv_pieces, save_csv
@@ -42,7 +48,9 @@ def predict(
             replace(ReadOptions(**reading), keep_totals=True),
             [*({*fitted.used} - {solve}), *(fitted.targets if solve else ())],
         )
-        frame, notices = with_solutions(fitted, table, solve) if solve else with_predictions(fitted, table, interval)
+        frame, notices = (
+            with_solutions(fitted, table, solve, sigma) if solve else with_predictions(fitted, table, interval, sigma)
+        )
     notify(*(f"Note: {notice}" for notice in notices))
     if out:
         save_csv(frame, out)

@@ -68,3 +68,15 @@ def checked_precisions(values: ArrayLike | None, rows: int) -> Array:
     if (weights < 0).any() or not weights.any():
         raise InputError("Row weights must not be negative, nor all zero: at least one weight must be above zero.")
     return weights
+
+
+def for_each_row(values: ArrayLike, rows: int) -> ArrayLike:
+    """One number stands for every row."""
+    return values if np.ndim(values) else np.full(rows, values)
+
+
+def checked_input_bars(name: str, values: ArrayLike, rows: int) -> Array:
+    bars = finite_matrix(f"The input_sigma of {name!r}", for_each_row(values, rows), 1, rows)[:, 0]
+    if (bars < 0).any():
+        raise InputError(f"The error bars of {name!r} must not be negative.")
+    return bars

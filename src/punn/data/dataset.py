@@ -1,5 +1,6 @@
 """From a table of named columns to the arrays that are fitted."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,7 +12,7 @@ from numpy.typing import ArrayLike
 from punn.data import checks
 from punn.data.columns import MAX_COLUMNS, MAX_LEVELS, Column
 from punn.data.times import counted_in, elapsed, origin_of, without_periods
-from punn.errors import InputError, listed
+from punn.errors import InputError, listed, unknown
 from punn.kernels.blocks import Array
 
 LARGEST = 1e100  # so that squares and their sums stay finite
@@ -54,6 +55,8 @@ class Dataset:
     groups: Array | None = None  # a number for each row, which those of one subject or batch share
     absolute_bars: bool = False  # the error bars' size is known, and not only their ratios
     target_unit: str = ""  # what the first target's cells show beside each number
+    input_bars: Array | None = None  # shaped like X, with zeros for an input that is exact
+    trials: str = ""  # their name, if the target is a share of those and the precisions are their numbers
 
     @classmethod
     def of_arrays(cls, X: Array, Y: Array) -> "Dataset":
@@ -72,10 +75,9 @@ class Dataset:
 
     def take(self, rows: Array | slice) -> "Dataset":
         names = replace(self.rows, labels=self.rows.labels[rows])
-        groups = None if self.groups is None else self.groups[rows]
-        return replace(
-            self, X=self.X[rows], Y=self.Y[rows], precisions=self.precisions[rows], rows=names, groups=groups
-        )
+        groups, bars = (None if each is None else each[rows] for each in (self.groups, self.input_bars))
+        X, Y, precisions = self.X[rows], self.Y[rows], self.precisions[rows]
+        return replace(self, X=X, Y=Y, precisions=precisions, rows=names, groups=groups, input_bars=bars)
 
     def for_target(self, place: int, *, in_logs: bool = False) -> "Dataset":
         """With one target, and precisions of mean 1. If it is fitted `in_logs`, a bar σ on y is σ / y on ln y."""
@@ -124,8 +126,17 @@ def dataset_of(
     classify: bool = False,
     error_bars: bool = False,
     groups: ArrayLike | None = None,
+    trials: pd.Series | None = None,
+    input_bars: Mapping[str, ArrayLike] | None = None,
 ) -> Dataset:
-    """Text and categorical inputs become categories. One that names nearly every row is a label, and left out."""
+    """Text and categorical inputs become categories. One that names nearly every row is a label, and left out.
+
+    With `trials`, the targets count successes, and become shares.
+    """
+    if trials is not None:
+        if weights is not None or classify:
+            raise InputError("trials (--trials) cannot go with weights, error bars or classes.")
+        targets, weights = _shares(targets, trials, RowNames.of(inputs)), trials
     if len(inputs.columns) + len(targets.columns) > MAX_COLUMNS:
         raise InputError(f"The table has {len(inputs.columns):,} inputs, and the limit is {MAX_COLUMNS:,} columns.")
     names = [str(name) for name in inputs.columns]
@@ -133,6 +144,10 @@ def dataset_of(
         raise InputError(f"Two columns are named {repeated!r}.")
     precisions = checks.checked_precisions(weights, len(inputs))
     codes = None if groups is None else _group_codes(groups, len(inputs))[precisions > 0]
+    bars = {
+        name: checks.checked_input_bars(name, each, len(inputs))[precisions > 0]
+        for name, each in (input_bars or {}).items()
+    }
     if not precisions.all():
         inputs, targets, precisions = (part[precisions > 0] for part in (inputs, targets, precisions))
     if len(inputs) < 3:
@@ -157,9 +172,40 @@ def dataset_of(
     target_names = tuple(str(name) for name in targets.columns)
     Y, classes = _classes(targets, rows) if classify else (_numeric_targets(targets, rows), ())
     X, width = X[:, : len(columns)], len(names) + len(target_names)
-    return Dataset(
+    data = Dataset(
         X, tuple(columns), Y, target_names, classes, precisions, rows, tuple(notices), error_bars, width, groups=codes
     )
+    return replace(data, input_bars=_beside_the_inputs(bars, data), trials="" if trials is None else str(trials.name))
+
+
+def _shares(successes: pd.DataFrame, trials: pd.Series, rows: RowNames) -> pd.DataFrame:
+    counts, totals = _numeric_targets(successes, rows), checks.finite_matrix("trials", trials, 1, len(successes))
+    if (broken := (totals[:, 0] < 0) | (totals[:, 0] % 1 != 0)).any():
+        raise InputError(
+            f"{trials.name!r} must count trials, and is no whole number from 0 in {rows(broken.nonzero()[0])}."
+        )
+    for name, own in zip(successes.columns, counts.T, strict=True):
+        if (outside := (own < 0) | (own > totals[:, 0])).any():
+            raise InputError(
+                f"{name!r} must lie from 0 to {trials.name!r}, and does not in {rows(outside.nonzero()[0])}."
+            )
+        if 0 < own.max() <= 1 < totals.max() and (own % 1).any():
+            raise InputError(
+                f"{name!r} holds shares, but with trials it must count successes. Or give the trials as weights."
+            )
+    return pd.DataFrame(counts / np.maximum(totals, 1), successes.index, successes.columns)
+
+
+def _beside_the_inputs(bars: Mapping[str, Array], data: Dataset) -> Array | None:
+    if not bars:
+        return None
+    places = {column.name: place for place, column in enumerate(data.columns) if not column.levels}
+    result = np.zeros(data.X.shape)
+    for name, each in bars.items():
+        if name not in places:
+            raise unknown("numeric input", name, places)
+        result[:, places[name]] = each
+    return result
 
 
 def _group_codes(groups: ArrayLike, rows: int) -> Array:

@@ -76,7 +76,8 @@ def independence(data: Dataset) -> float:
         return 1.0
     within = np.sum((target - (np.bincount(groups, target) / counts)[groups]) ** 2) / (len(data) - len(counts))
     likeness = max(0.0, 1 - within / target.var(ddof=1))
-    return float(max(1 / (1 + (counts.mean() - 1) * likeness), min(1.0, FEWEST_SETTINGS / len(data))))
+    own_size = counts @ counts / len(data)  # of the group that a row is in, on average
+    return float(max(1 / (1 + (own_size - 1) * likeness), min(1.0, FEWEST_SETTINGS / len(data))))
 
 
 def likeness_of_neighbours(data: Dataset, misses: Array) -> dict[str, float]:

@@ -9,7 +9,7 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from punn.data.checks import checked_precisions, finite_matrix, precisions_of
+from punn.data.checks import checked_precisions, finite_matrix, for_each_row, precisions_of
 from punn.data.dataset import Dataset, RowNames, as_pandas
 from punn.errors import InputError
 from punn.formula.evaluation import Columns
@@ -46,6 +46,12 @@ def named_targets(y: Any, values: Array) -> pd.DataFrame:
     return frame.set_axis(given if all(isinstance(name, str) for name in given) else default, axis=1)
 
 
+def named_trials(trials: Any, rows: int) -> pd.Series:
+    name = getattr(trials, "name", None)
+    totals = finite_matrix("trials", for_each_row(trials, rows), 1, rows)[:, 0]
+    return pd.Series(totals, name=name if isinstance(name, str) else "trials")
+
+
 def model_inputs(estimator: BaseEstimator, model: Model, X: Any) -> tuple[Columns, RowNames, list[str]]:
     plain = type(X) is np.ndarray and X.dtype == np.float64 and X.shape[1:] == (len(model.columns),)
     if plain and len(X) and _all_numeric(model):
@@ -65,6 +71,8 @@ def labelled_rows(estimator: BaseEstimator, model: Model, X: Any, y: Any, sigma:
             raise InputError(f"The model has no class {strange[0]!r}.")
         y = np.eye(len(places))[[places[label] for label in np.ravel(y).tolist()]]
     Y = finite_matrix("y", y, len(model.classes or model.targets), len(matrix))
+    if model.signature.trials and Y.max() > 1:
+        raise InputError(f"The formula gives a share, so divide y by {model.signature.trials!r}.")
     precisions = checked_precisions(None if sigma is None else precisions_of(sigma), len(Y))
     return Dataset(matrix, model.columns, Y, model.targets, model.classes, precisions, rows, (), sigma is not None)
 

@@ -1,6 +1,7 @@
 """What the four estimators share."""
 
 import warnings
+from collections.abc import Mapping
 from numbers import Integral
 from typing import Any, Self
 
@@ -13,7 +14,15 @@ from sklearn.utils import check_consistent_length, check_random_state
 from punn.data.dataset import as_pandas, dataset_of
 from punn.data.files import PathLike, write_atomically
 from punn.errors import FitWarning, InputError, RangeWarning
-from punn.estimators.arguments import labelled_rows, model_inputs, named_for, named_inputs, named_targets, target_values
+from punn.estimators.arguments import (
+    labelled_rows,
+    model_inputs,
+    named_for,
+    named_inputs,
+    named_targets,
+    named_trials,
+    target_values,
+)
 from punn.fitting.fit import fit
 from punn.fitting.settings import Settings
 from punn.formula.curves import groups_in
@@ -54,6 +63,8 @@ class Estimator(BaseEstimator):
         classify: bool = False,
         error_bars: bool = False,
         groups: ArrayLike | None = None,
+        trials: ArrayLike | None = None,
+        input_bars: Mapping[str, ArrayLike] | None = None,
     ) -> Array:
         """Returns the checked target."""
         self.__dict__.pop("model_", None)  # a failed fit must not leave the old model with the new columns
@@ -67,7 +78,14 @@ class Estimator(BaseEstimator):
         if by_level := groups_in(settings.forms, list(inputs.columns)):
             inputs = inputs.astype(dict.fromkeys(by_level, "category"))
         data = dataset_of(
-            inputs, named_targets(y, values), weights, classify=classify, error_bars=error_bars, groups=groups
+            inputs,
+            named_targets(y, values),
+            weights,
+            classify=classify,
+            error_bars=error_bars,
+            groups=groups,
+            trials=None if trials is None else named_trials(trials, len(inputs)),
+            input_bars=input_bars,
         )
         signature = Signature(tuple(inputs.columns), hasattr(self, "feature_names_in_"), values.ndim == 2, data.width)
         self.model_: Model = fit(data, settings, signature=signature)

@@ -8,15 +8,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from punn.data.checks import checked_precisions, precisions_of
+from punn.data.checks import checked_precisions, for_each_row, precisions_of
 from punn.data.dataset import as_pandas
 from punn.errors import InputError
 from punn.estimators.base import Classifier, Estimator, Regressor
 from punn.formula.parsing import parse_quantity
 from punn.formula.printing import PythonPrinter
 from punn.kernels.blocks import Array
+from punn.model.bands import Weights, intervals
 from punn.model.law import Parameter
-from punn.model.predicting import intervals, matched
+from punn.model.predicting import matched
 from punn.model.solving import place_to_solve, solve
 from punn.model.uncertainty import derived
 from punn.trainers import Trainer
@@ -77,6 +78,11 @@ def _weights(sample_weight: ArrayLike | None, sigma: ArrayLike | None) -> ArrayL
     return sample_weight if sigma is None else precisions_of(sigma)
 
 
+def _of_new_rows(sample_weight: ArrayLike | None, sigma: ArrayLike | None, rows: int) -> Weights | None:
+    given = _weights(*(None if each is None else for_each_row(each, rows) for each in (sample_weight, sigma)))
+    return None if given is None else Weights(checked_precisions(given, rows), sigma is not None)
+
+
 class ProductUnitRegressor(Regressor, _Formulas):
     """Finds a formula for a table, or fits a form that you know.
 
@@ -86,7 +92,8 @@ class ProductUnitRegressor(Regressor, _Formulas):
             Or a named curve, such as "hill", of the one column of numbers. V[state] is a V for each level of state.
             Several forms are compared, and the best is kept.
         loss: "auto" chooses absolute or relative error and resists outliers. Or "squared", "log", "huber",
-            "log-huber".
+            "log-huber", "poisson" for counts or "binomial" for shares. Only "auto" and those two widen the
+            intervals for uneven scatter and drift.
         trainer: "auto" grows the formula with Levenberg-Marquardt. Any other searches the exponents of a
             plain sum from random starts.
         huber_delta: where Huber's loss turns linear. By default it follows the noise.
@@ -161,12 +168,19 @@ class ProductUnitRegressor(Regressor, _Formulas):
         sample_weight: ArrayLike | None = None,
         sigma: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        trials: ArrayLike | None = None,
+        input_sigma: Mapping[str, ArrayLike] | None = None,
     ) -> Self:
         """`sigma` gives each row's error bar, in the target's units, in place of `sample_weight`.
 
-        Rows with the same label in `groups`, such as a subject or a batch, are validated together.
+        Rows with the same label in `groups`, such as a subject or a batch, are validated together, and the intervals
+        allow for their being alike. With `trials`, `y` counts successes, and the formula is their share.
+        `input_sigma` gives the error bars of inputs by name. For it and `trials`, one number stands for all rows.
         """
-        self._fit(X, y, _weights(sample_weight, sigma), error_bars=sigma is not None, groups=groups)
+        if not isinstance(input_sigma, Mapping | None):
+            raise InputError('input_sigma names the inputs that have error bars, as in {"x": bars}.')
+        weights = _weights(sample_weight, sigma)
+        self._fit(X, y, weights, error_bars=sigma is not None, groups=groups, trials=trials, input_bars=input_sigma)
         return self
 
     def predict_interval(
@@ -179,18 +193,27 @@ class ProductUnitRegressor(Regressor, _Formulas):
     ) -> tuple[Array, Array]:
         """(low, high), each shaped like `predict`, that hold a new "measurement", or the true "curve".
 
-        After a weighted fit, give the new rows' weights or error bars. Without them each has the median weight.
+        Give the new rows' weights, error bars, or as weights their trials. Without them, each has the scatter
+        that the fit expects there.
         """
         columns, outputs = self._outputs(X)
-        given = _weights(sample_weight, sigma)
-        weights = None if given is None else checked_precisions(given, len(outputs))
-        low, high = intervals(self.model_, columns, outputs, level, weights, sigma is not None, kind)
+        weights = _of_new_rows(sample_weight, sigma, len(outputs))
+        low, high = intervals(self.model_, columns, outputs, level, weights, kind)
         return self._shaped(low), self._shaped(high)
 
-    def solve(self, y: ArrayLike, column: str, X: Any = None, level: float = 0.95) -> pd.DataFrame:
+    def solve(
+        self,
+        y: ArrayLike,
+        column: str,
+        X: Any = None,
+        level: float = 0.95,
+        sigma: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> pd.DataFrame:
         """For each reading in `y`, the value of `column` that gives it: value, low, high and a remark.
 
         `X` has the other inputs by name, in one row or a row for each. With no single solution the value is NaN.
+        `sigma` or `sample_weight` is that of the readings, as in `predict_interval`.
         """
         model, readings = self.fitted(), pd.Series(y if np.ndim(y) else [y], dtype=float)
         place_to_solve(model, column)
@@ -205,7 +228,8 @@ class ProductUnitRegressor(Regressor, _Formulas):
         for notice in notices:
             raise InputError(notice)
         matrix = np.broadcast_to(matrix, (len(readings), matrix.shape[1]))
-        return pd.DataFrame(solve(model, matrix, readings.to_numpy(), column, level)._asdict(), readings.index)
+        weights = _of_new_rows(sample_weight, sigma, len(readings))
+        return pd.DataFrame(solve(model, matrix, readings.to_numpy(), column, level, weights)._asdict(), readings.index)
 
     def derive(self, quantity: str, output: int = 0) -> pd.Series:
         """A function of the parameters, such as "ln(2)/k": its value, std_error, and 95% interval from low to high."""
@@ -226,7 +250,7 @@ class ProductUnitRegressor(Regressor, _Formulas):
 
     @property
     def candidates_(self) -> pd.DataFrame:
-        """The best formula of each size, with its validation error. Or rival forms, with rss, aicc and bic."""
+        """The best formula of each size, with its validation error. Or rival forms, with rss, aic, aicc and bic."""
         laws = self.fitted().laws
         frame = self._by_output([law.alternatives for law in laws], "form" if laws[0].forms else "terms")
         return frame.rename_axis([*frame.index.names[:-1], None])

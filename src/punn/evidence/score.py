@@ -14,7 +14,7 @@ from punn.data.dataset import Dataset
 from punn.data.extremes import MOST_OUTLIERS, isolated_rows
 from punn.data.replicates import FEWEST_SETTINGS, settings_of
 from punn.evidence import prices
-from punn.evidence.noise import EXACT, NoiseChoice, robust_deviation
+from punn.evidence.noise import EXACT, NoiseChoice, are_whole, robust_deviation
 from punn.kernels.blocks import Array
 from punn.training.losses import Error, Loss
 
@@ -29,6 +29,7 @@ class Score:
     price: float  # of the constants and the noise
     outliers: tuple[int, ...] = ()  # the worst first
     settings_scatter: bool = False  # their means miss by more than their replicates explain
+    saved_by_outliers: float = 0.0  # beside the total with none
 
     @property
     def total(self) -> float:
@@ -63,6 +64,7 @@ class Scorer:
     independence: float = 1.0  # what a row is worth beside an independent one
     unit: float = 1.0
     suspects: Array | None = None  # which rows have an input like a slip of the pen
+    counting_variance: float = 0.0  # of a row of precision 1, if the rows are whole counts or shares of whole trials
 
     @classmethod
     def of(cls, rows: Dataset, choice: NoiseChoice, independence: float = 1.0) -> "Scorer":
@@ -70,25 +72,31 @@ class Scorer:
         settings, has_numbers = settings_of(rows), not all(column.is_level for column in rows.columns)
         replicated = settings if has_numbers and 1 < settings.max() + 1 < len(rows) else None
         target, choice = rows.y / rows.size, choice.in_units_of(rows.size)
-        return cls(target, rows.precisions, choice, replicated, independence, rows.size, isolated_rows(rows.X))
+        suspects, counting = isolated_rows(rows.X), counting_variance(rows)
+        return cls(target, rows.precisions, choice, replicated, independence, rows.size, suspects, counting)
 
     @np.errstate(all="ignore")
     def __call__(self, predictions: Array, error: Error, constants: float, *, is_product: bool = False) -> Score:
         """With outliers or without, and with a scatter of the settings or without, whichever is likeliest."""
         if not np.isfinite(predictions).all():
             return Score(self.choice.start(error), np.inf, np.inf, np.inf)
-        misses = Loss(error).misses(predictions / self.unit, self.target)
+        misses = self.choice.plain(error).misses(predictions / self.unit, self.target)
         squares = np.fmin(misses**2 * self.precisions, _HOPELESS) + self._floor(error)
         if self.choice.tails == "huber":
             best = self._huber(squares, error, constants)
         else:
             splits = [np.empty(0, int), *self._outliers(squares, error)]
-            scores = (each for far in splits for each in self._normal(misses, squares, far, error, constants))
+            scores = [each for far in splits for each in self._normal(misses, squares, far, error, constants)]
             best = min(scores, key=lambda each: each.total)
+            if best.outliers:
+                with_none = min(each.total for each in scores if not each.outliers)
+                best = replace(best, saved_by_outliers=with_none - best.total)
         if error == "relative":
             price = prices.RELATIVE - prices.A_DECADE * self._decades - prices.OF_A_PRODUCT * is_product
             return replace(best, price=best.price + max(price, self._for_leaving_least_squares))
-        return replace(best, loss=best.loss.for_target_times(self.unit), scale=best.scale * self.unit)
+        loss = best.loss.for_target_times(self.unit)
+        price = best.price + prices.COUNTED * loss.is_counted
+        return replace(best, loss=loss, scale=best.scale * loss.unit(self.unit), price=price)
 
     def _normal(
         self, misses: Array, squares: Array, outliers: Array, error: Error, constants: float
@@ -101,7 +109,7 @@ class Scorer:
         deviations = values - weights @ values / weights.sum()
         unexplained, total = squares[kept].sum(), weights @ deviations**2 + rows * floor
         scale = float(np.sqrt(unexplained / rows))
-        loss = self.choice.robust(error, scale) if len(outliers) else Loss(error)
+        loss = self.choice.robust(error, scale) if len(outliers) else self.choice.plain(error)
         shared_misfit = self._densities[error][kept].sum() + self._as_outliers[outliers].sum()
         for_outliers = worth * self._outlier_prices[outliers].sum()
 
@@ -109,7 +117,14 @@ class Scorer:
             misfit = float(worth * (shared_misfit + deviance))
             return Score(loss, scale, misfit, float(for_outliers + price), tuple(outliers.tolist()))
 
-        yield scored(_deviance(unexplained, rows), price_of_constants(constants, worth * rows, unexplained / total))
+        for_constants = price_of_constants(constants, worth * rows, unexplained / total)
+        if loss.is_counted and (variance := self.counting_variance):
+            yield scored(
+                unexplained / variance + rows * np.log(2 * np.pi * variance), for_constants + prices.KNOWN_SCATTER
+            )
+            if unexplained < rows * variance:  # counts cannot scatter by less
+                return
+        yield scored(_deviance(unexplained, rows), for_constants)
         if self.settings is None:
             return
         codes = self.settings[kept]
@@ -124,7 +139,7 @@ class Scorer:
     def _outliers(self, squares: Array, error: Error) -> Iterator[Array]:
         """The worst rows, if it is cheaper to say that they have nothing to do with the formula."""
         rows, most = len(squares), int(MOST_OUTLIERS * len(squares))
-        if self.choice.tails != "auto" or not most or not self._spread:
+        if not self.choice.resists(error) or not most or not self._spread:
             return
         order = np.argsort(-squares, kind="stable")
         left, counts = np.cumsum(squares[order][::-1])[::-1][: most + 1], np.arange(most + 1)
@@ -145,16 +160,15 @@ class Scorer:
         return Score(loss, scale, misfit, float(price_of_constants(constants, self.independence * rows, unexplained)))
 
     @cached_property
-    @np.errstate(divide="ignore")
     def _values(self) -> dict[Error, Array]:
         """The target on the scale on which each kind of error is even."""
-        return {"absolute": self.target, "relative": np.log(np.abs(self.target))}
+        return {error: self.choice.plain(error).evened(self.target) for error in self.choice.errors}
 
     @cached_property
     def _densities(self) -> dict[Error, Array]:
         """What makes the misses' density one of the target itself, so that all kinds of noise can be compared."""
-        weights = -np.log(self.precisions)
-        return {"absolute": weights, "relative": weights + 2 * self._values["relative"]}
+        spreads = {error: _spreads_at(self.target, self.choice.plain(error)) for error in self.choice.errors}
+        return {error: 2 * np.log(np.abs(each)) - np.log(self.precisions) for error, each in spreads.items()}
 
     @cached_property
     def _decades(self) -> float:
@@ -194,6 +208,22 @@ class Scorer:
     def _floor(self, error: Error) -> float:
         """A squared miss that is only rounding."""
         return EXACT**2 * Loss(error).unit(self._variance)
+
+
+def counting_variance(rows: Dataset) -> float:
+    """It is 0 unless each target times its weight is a count, as a rate times its exposure is."""
+    counts = rows.y * rows.precisions * rows.precision_unit
+    return 1 / rows.precision_unit if counts.max() > 0.5 and are_whole(counts) else 0.0
+
+
+def _spreads_at(target: Array, loss: Loss) -> Array:
+    """A count of none has the spread of a sixth of the least count, as in Nelder and Pregibon's quasi-likelihood."""
+    if not loss.is_counted:
+        return loss.spread(target)
+    top = loss.knee if loss.error == "shares" else np.inf
+    distances = np.minimum(target, top - target)
+    margin = distances[distances > 0].min(initial=loss.knee) / 6
+    return loss.spread(target.clip(margin, top - margin))
 
 
 def _between_settings(values: Array, weights: Array, codes: Array) -> float:

@@ -7,6 +7,7 @@ import msgspec
 
 from punn.data.columns import names_of
 from punn.data.dataset import Dataset
+from punn.errors import InputError
 from punn.fitting.learner import Learner
 from punn.fitting.scoring import Scores, doubts, scores
 from punn.fitting.settings import Settings
@@ -20,6 +21,8 @@ def fit(
 ) -> Model:
     """Choose a model, score it on rows that took no part in that, and then let every row refine its constants."""
     settings.check(classify=bool(data.classes))
+    if (data.trials or data.input_bars is not None) and (settings.network == "mlp" or data.classes):
+        raise InputError("--trials and --input-sigma apply only to a regression formula.")
     watch, learner = Watch(settings.time_limit, tell), _learner(data, settings)
     rows, held, folds = plan(data, settings)
     choice = learner(data, rows, settings, watch)
@@ -50,12 +53,13 @@ def fit(
         cause = "The time limit ended" if watch.outcome == "time" else "An interruption ended"
         warnings.insert(0, f"{cause} the fit, so this model is unfinished: it is the best so far.")
     model = replace(model, scores=both)
+    signature = signature or Signature(tuple(names_of(data.columns)), width=data.width, target_unit=data.target_unit)
     return replace(
         choice.with_verdicts(model) if choice.with_verdicts else model,
         warnings=tuple(dict.fromkeys(warnings)),
         stop_reason=str(watch.outcome or model.stop_reason),
         settings=_plain(settings),
-        signature=signature or Signature(tuple(names_of(data.columns)), width=data.width, target_unit=data.target_unit),
+        signature=replace(signature, trials=data.trials),
     )
 
 

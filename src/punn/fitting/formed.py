@@ -32,7 +32,8 @@ class Formed:
             noise = replace(noise, tails="squared")
         self._fit_all(noise)
         if len({each.law.loss.error for each in self.fits}) > 1:
-            self._fit_all(replace(noise, errors=("absolute",)))
+            best = min(zip(self.fitters, self.fits, strict=True), key=lambda each: each[0].score(each[1].law))[1]
+            self._fit_all(replace(noise, errors=(best.law.loss.error,)))
         self.loss = self.fits[0].law.loss
 
     def _fit_all(self, noise: NoiseChoice) -> None:
@@ -48,7 +49,10 @@ class Formed:
 
     def _best_on(self, rows: Array) -> Draft:
         drafts = [fitter.on_rows(fit.law, rows) for fitter, fit in zip(self.fitters, self.fits, strict=True)]
-        return drafts[int(criteria(drafts, self.data.take(rows), self.loss)[1].argmin())]
+        if len(drafts) == 1:
+            return drafts[0]
+        is_known = any(fit.law.noise.is_known for fit in self.fits)
+        return drafts[int(criteria(drafts, self.data.take(rows), self.loss, is_known).deciding(is_known).argmin())]
 
     def draft(self) -> Draft:
         """As chosen and fitted without the held-out rows."""
@@ -60,11 +64,13 @@ class Formed:
     def finish(self) -> Outcome:
         fit, notes = self.fits[0], []
         if len(self.fits) > 1:
-            forms = compared(self.texts, [each.law for each in self.fits], self.data, self.loss, self._holds)
+            forms = compared(self.texts, [each.law for each in self.fits], self.data, self._holds)
             fit = next(fit for fit, form in zip(self.fits, forms, strict=True) if form.chosen)
             fit, notes = fit._replace(law=replace(fit.law, forms=forms)), [conclusion(forms)]
         if along := verdict.pattern(fit.law, self.data.take(some_rows(len(self.data), ROWS_TO_FIT))):
-            notes.append(f"The misses have a pattern along {along!r}, so the form leaves something out.")
+            notes.append(
+                f"The misses have a pattern along {along!r}, so the form leaves something out, or the noise drifts."
+            )
         if spans_decades(self.data.y) and predictions_of(fit.law, self.data).min() > 0:
             fit = fit._replace(law=replace(fit.law, target_range=(0.0, None)))
         used = input_names(fit.law.expression)
@@ -78,7 +84,7 @@ class Formed:
     def _holds(self, outer: int, inner: int) -> bool:
         """Whether one form, fitted to the other's curve, becomes that curve."""
         law, rows = self.fits[inner].law, self.data.take(some_rows(len(self.data), ROWS_TO_SKETCH))
-        rows = replace(rows, Y=predictions_of(law, rows)[:, None])
+        rows = replace(rows, Y=predictions_of(law, rows)[:, None], input_bars=None)
         curve = self._fitter(self.texts[outer], rows, self.fitters[outer].noise).least_squares()
-        scatter = law.scatter * (np.abs(rows.y) if law.loss.error == "relative" else 1.0)
+        scatter = law.scatter * np.abs(law.loss.spread(rows.y))
         return bool((np.abs(predictions_of(curve, rows) - rows.y) <= _SAME * scatter).all())

@@ -1,6 +1,7 @@
 """From fitted values to a law with standard errors, intervals and a short form."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtr
@@ -8,11 +9,18 @@ from scipy.special import stdtr
 from punn.data.dataset import Dataset
 from punn.data.splits import ROWS_TO_CHECK, ROWS_TO_FIT, some_rows
 from punn.evidence.noise import EXACT, ROUNDING, robust_deviation
+from punn.evidence.score import Score
 from punn.evidence.significance import UNLIKELY, reach
+from punn.fitting.noise.counts import dispersion
+from punn.fitting.noise.describing import FEWEST_DOF, Allowance, allowance
+from punn.fitting.noise.input_errors import at_true_inputs, inputs_with_errors
+from punn.fitting.noise.linearised import Linearised
+from punn.fitting.noise.uneven import expected_bars, unevenness
 from punn.formula.evaluation import Evaluator
 from punn.formula.expression import with_values
 from punn.kernels.blocks import Array
 from punn.model.law import DIGITS, Draft, Law, Parameter
+from punn.model.noise import Dispersion, Noise
 from punn.training.losses import STUDENT_DOF, Loss
 
 _SINGULAR, _HUGE = 1e-14, 1e300
@@ -25,6 +33,13 @@ def predictions_of(draft: Draft, rows: Dataset) -> Array:
 
 def residuals_of(predictions: Array, rows: Dataset, loss: Loss) -> Array:
     return loss.misses(predictions, rows.y, forgiving=True) * np.sqrt(rows.precisions)
+
+
+def pulls_of(predictions: Array, rows: Dataset, loss: Loss) -> Array:
+    """The residuals that a fit balances. For counts those are Pearson's, and not the roots of the deviances."""
+    if not loss.is_counted:
+        return residuals_of(predictions, rows, loss)
+    return (predictions - rows.y) / loss.spread(predictions) * np.sqrt(rows.precisions)
 
 
 @np.errstate(all="ignore")
@@ -43,6 +58,7 @@ def trusted_rows(law: Law, rows: Dataset) -> Array:
 
 def chi_squared(law: Law, rows: Dataset) -> float:
     """The summed squares of the misses, each in units of its error bar."""
+    rows = at_true_inputs(law, rows)
     return float(np.sum((residuals_of(predictions_of(law, rows), rows, law.loss) * np.sqrt(rows.precision_unit)) ** 2))
 
 
@@ -57,7 +73,7 @@ def least_squares(draft: Draft, rows: Dataset, loss: Loss, pulls: Array) -> tupl
     for start in range(0, len(rows), ROWS_TO_CHECK):
         chunk = slice(start, start + ROWS_TO_CHECK)
         values = evaluate(rows.X[chunk])
-        values[:-1] *= scales[chunk] / (values[-1] if loss.error == "relative" else 1.0)
+        values[:-1] *= scales[chunk] / loss.spread(values[-1])
         values[-1] = pulls[chunk]
         triangle[:] = np.linalg.qr(
             np.vstack([np.nan_to_num(values.T, posinf=0, neginf=0).clip(-_HUGE, _HUGE), triangle]), mode="r"
@@ -70,48 +86,99 @@ def least_squares(draft: Draft, rows: Dataset, loss: Loss, pulls: Array) -> tupl
     return root, -root @ (left.T @ triangle[:count, count]), (np.abs(right[~solid]) > 1e-6).any(axis=0)
 
 
-def infer(draft: Draft, rows: Dataset, loss: Loss) -> Law:
-    """Wald intervals. For a robust loss they use Huber's variance E[ψ²] / E[ψ′]² in place of σ²."""
-    unit = loss.unit(rows.size)
-    residuals = residuals_of(predictions_of(draft, rows), rows, loss) / unit
-    dof = max(1, len(rows) - len(draft.parameters))
-    inflation, robust = np.sqrt(len(rows) / dof), robust_deviation(residuals)
-    pulls, firmness = _influence(residuals, replace(loss, knee=loss.knee / unit), robust)
-    far = _outliers(residuals, max(robust * inflation, ROUNDING)) if loss.tails != "squared" else np.empty(0, int)
-    far, trusted = far[np.argsort(-np.abs(residuals[far]), kind="stable")], rows.precisions.copy()
-    trusted[far] = 0.0  # an outlier far out along an input would seem to pin the constants down
-    root, step, undetermined = least_squares(draft, replace(rows, precisions=trusted), loss, pulls * unit / firmness)
-    deviation = float(np.sqrt(np.mean(pulls**2)) * inflation / firmness * unit)
-    if rows.absolute_bars:
-        deviation, dof = rows.precision_unit**-0.5, _AS_GOOD_AS_KNOWN
-    root = np.nan_to_num(root * deviation)
-    errors = np.where(
-        undetermined | (len(rows) <= len(step) and not rows.absolute_bars),
-        np.nan,
-        np.hypot.reduce(root, axis=1, initial=0.0),
+def infer(draft: Draft, given: Dataset, loss: Loss, *, adapts: bool = False) -> Law:
+    """Wald intervals, which allow for the noise that is given, and if it `adapts` for what the residuals show."""
+    rows, unit = at_true_inputs(draft, given), loss.unit(given.size)
+    predictions = predictions_of(draft, rows)
+    residuals, dof = pulls_of(predictions, rows, loss) / unit, max(1, len(rows) - len(draft.parameters))
+    pulls, deviation, scatter, far = _measured(residuals, replace(loss, knee=loss.knee / unit), dof)
+    precisions = rows.precisions.copy()
+    precisions[far] = 0.0  # an outlier far out along an input would seem to pin the constants down
+    root, step, undetermined = least_squares(draft, replace(rows, precisions=precisions), loss, pulls * unit)
+    kept, solid = precisions.nonzero()[0] if len(far) else slice(None), root.any(axis=0)
+    trusted = rows.take(kept)
+    fit = Linearised.of(draft, trusted, loss, root[:, solid], residuals[kept])
+    noise = _as_given(draft, given, fit.places, kept, dispersion(predictions[kept], trusted, loss, fit))
+    if noise.is_known:
+        deviation = scatter = rows.precision_unit**-0.5 / unit
+        dof = _AS_GOOD_AS_KNOWN
+    allowed = Allowance(noise, np.eye(solid.sum()))
+    if fit.dof > 0 and solid.any() and ROUNDING < np.sqrt(np.mean(fit.residuals**2)) < np.inf:
+        size = deviation if noise.is_known else np.sqrt(fit.residuals @ fit.residuals / fit.dof)
+        allowed = allowance(
+            noise, replace(fit, residuals=fit.residuals / size), trusted, looks=adapts and not noise.is_known
+        )
+    dofs = [
+        allowed.dof(row / length) if allowed.dof and (length := np.hypot.reduce(row)) else None
+        for row in root[:, solid]
+    ]
+    if not allowed.noise.is_plain:
+        variances, axes = np.linalg.eigh(allowed.covariance)
+        root[:, solid] = root[:, solid] @ (axes * np.sqrt(np.maximum(variances, EXACT**2)))
+    root = np.nan_to_num(root * deviation * unit)
+    undetermined |= len(rows) <= len(step) and not noise.is_known
+    parameters = _with_intervals(
+        [replace(p, dof=own) for p, own in zip(draft.parameters, dofs, strict=True)], root, step, undetermined, dof
     )
-    is_rounded = np.array([parameter.rounded for parameter in draft.parameters])
-    figures = step * is_rounded.any(), errors, _errors_given(root, is_rounded)
-    parameters = tuple(_with_interval(*each, reach(dof)) for each in zip(draft.parameters, *figures, strict=True))
-    scatters = {
-        "squared": deviation,
-        "huber": robust * unit * inflation,
-        "student": loss.knee / STUDENT_DOF**0.5 * inflation,
-    }
-    typical = float(np.median(rows.precisions))
+    typical, labels = float(np.median(given.precisions)), rows.rows.labels[far].tolist()
     return Law(
         draft.expression,
         parameters,
         digits=digits_needed(Draft(draft.expression, parameters), rows, loss),
         loss=loss,
-        scatter=float(scatters[loss.tails] / np.sqrt(typical)),
+        scatter=float(scatter * unit * allowed.scatter / np.sqrt(typical)),
         typical_weight=typical * rows.precision_unit,
         dof=float(dof),
         covariance_root=tuple(map(tuple, root.tolist())),
-        distrusted=tuple(
-            label if isinstance(label, int | float) else str(label) for label in rows.rows.labels[far].tolist()
-        ),
+        distrusted=tuple(label if isinstance(label, int | float) else str(label) for label in labels),
+        noise=allowed.noise,
     )
+
+
+class _Measured(NamedTuple):
+    pulls: Array  # the residuals, as far as the loss heeds them
+    deviation: float  # that the covariance has in the place of σ
+    scatter: float
+    outliers: Array  # the worst first
+
+
+def _measured(residuals: Array, loss: Loss, dof: int) -> _Measured:
+    """For a robust loss, the deviation is the root of Huber's variance E[ψ²] / E[ψ′]²."""
+    inflation, robust = np.sqrt(len(residuals) / dof), robust_deviation(residuals)
+    pulls, firmness = _influence(residuals, loss, robust)
+    deviation = float(np.sqrt(np.mean(pulls**2)) * inflation / firmness)
+    if loss.tails == "squared":
+        return _Measured(pulls, deviation, deviation, np.empty(0, int))
+    far = _outliers(residuals, max(robust * inflation, ROUNDING))
+    scatter = inflation * (robust if loss.tails == "huber" else loss.knee / STUDENT_DOF**0.5)
+    return _Measured(pulls / firmness, deviation, scatter, far[np.argsort(-np.abs(residuals[far]), kind="stable")])
+
+
+def _as_given(
+    draft: Draft, rows: Dataset, places: dict[str, Array], kept: Array | slice, counted: Dispersion | None
+) -> Noise:
+    """What the error bars, the weights and counting say, before the residuals are looked at for patterns."""
+    is_overdispersed = bool(counted and counted.chance is not None and counted.chance < UNLIKELY)
+    is_even = not np.ptp(rows.precisions)
+    return Noise(
+        is_known=rows.absolute_bars or bool(counted and not is_overdispersed),
+        is_unweighted=is_even and rows.precision_unit == 1 and not rows.error_bars,
+        bars=None if is_even else expected_bars(places, rows.precisions[kept]),
+        dispersion=counted,
+        inputs=tuple(rows.columns[place].name for place in inputs_with_errors(draft, rows)),
+    )
+
+
+@np.errstate(all="ignore")
+def is_only_uneven(draft: Draft, rows: Dataset, score: Score) -> bool:
+    """Whether uneven scatter explains the rows that look like outliers better than calling them so does."""
+    if not score.outliers or len(rows) - len(draft.parameters) < FEWEST_DOF:
+        return False
+    loss = Loss(score.loss.error)
+    residuals = residuals_of(predictions_of(draft, rows), rows, loss) / loss.unit(rows.size)
+    root = least_squares(draft, rows, loss, residuals)[0]
+    fit = Linearised.of(draft, rows, loss, root[:, root.any(axis=0)], residuals)
+    return bool(np.isfinite(fit.residuals @ fit.residuals) and unevenness(fit).evidence > score.saved_by_outliers)
 
 
 def _outliers(residuals: Array, scale: float) -> Array:
@@ -131,6 +198,17 @@ def _influence(residuals: Array, loss: Loss, scale: float) -> tuple[Array, float
     window = 0.25 * scale or loss.knee  # a narrow knee holds few rows, so the slope is taken across more
     return pulls(0.0), max(
         float(np.mean(pulls(window) - pulls(-window))) / (2 * window), 0.1 * min(1.0, loss.knee / window)
+    )
+
+
+def _with_intervals(
+    parameters: list[Parameter], root: Array, step: Array, undetermined: Array, dof: float
+) -> tuple[Parameter, ...]:
+    errors = np.where(undetermined, np.nan, np.hypot.reduce(root, axis=1, initial=0.0))
+    is_rounded = np.array([parameter.rounded for parameter in parameters])
+    figures = zip(step * is_rounded.any(), errors, _errors_given(root, is_rounded), strict=True)
+    return tuple(
+        _with_interval(each, *own, reach(each.dof or dof)) for each, own in zip(parameters, figures, strict=True)
     )
 
 

@@ -6,15 +6,17 @@ import numpy as np
 
 from punn.data.columns import names_of
 from punn.data.dataset import Dataset
-from punn.data.splits import Split
+from punn.data.splits import ROWS_TO_FIT, Split
 from punn.errors import InputError, listed, unknown
 from punn.evidence.noise import NoiseChoice
 from punn.fitting.choice import verdict
 from punn.fitting.choice.chosen import Chosen
 from punn.fitting.dependence import independent_columns
 from punn.fitting.formed import Formed
-from punn.fitting.inference import predictions_of, trusted_rows
+from punn.fitting.inference import infer, predictions_of, trusted_rows
 from punn.fitting.learner import Choice, Outcome
+from punn.fitting.noise import wording
+from punn.fitting.noise.describing import FEWEST_DOF
 from punn.fitting.scoring import regression_scores
 from punn.fitting.settings import Settings
 from punn.formula.parsing import parse_quantity
@@ -33,16 +35,14 @@ def learn_laws(data: Dataset, rows: Array, settings: Settings, watch: Watch) -> 
     usable, warnings = independent_columns(data) if settings.form is None else ([], [])
     if settings.units:  # a constant or dependent column may be what balances the units
         usable, warnings = list(range(len(data.columns))), []
+    if data.trials and settings.loss == "auto":
+        settings = replace(settings, loss="binomial")
     _check(data, settings)
     data = replace(data, absolute_bars=settings.absolute_sigma)
     fits: list[Chosen | Formed] = []
     outcomes = list[Outcome]()
-    for k, target in enumerate(data.targets):
-        noise = NoiseChoice.named(settings.loss, settings.huber_delta, data.Y[:, k], target)
-        if data.error_bars and len(noise.errors) > 1:
-            noise = replace(noise, errors=("absolute",))
-        if settings.absolute_sigma and noise.tails == "auto":
-            noise = replace(noise, tails="squared")
+    for k in range(len(data.targets)):
+        noise = _noise_choice(data, k, settings)
         own = data.for_target(k, in_logs=noise.errors == ("relative",))
         with watch.share(len(data.targets) - k):
             if settings.form is None:
@@ -62,9 +62,11 @@ def learn_laws(data: Dataset, rows: Array, settings: Settings, watch: Watch) -> 
 
     def with_verdicts(model: Model) -> Model:
         notes = []
-        for target, outcome in zip(data.targets, outcomes, strict=True):
+        for target, each, outcome in zip(data.targets, fits, outcomes, strict=True):
             verdicts = outcome.verdict(model.scores[target]) if outcome.verdict else []
-            notes += _about(target, data, [_noise_note(outcome.law, settings.loss), *verdicts, *outcome.notes])
+            notes += _about(
+                target, data, [*_noise_notes(outcome.law, each.data, settings.loss), *verdicts, *outcome.notes]
+            )
         return replace(model, notes=tuple(notes))
 
     laws = tuple(Law(draft.expression, draft.parameters) for draft in (each.draft() for each in fits))
@@ -85,6 +87,24 @@ def _check(data: Dataset, settings: Settings) -> None:
         raise InputError("absolute_sigma (--absolute-sigma) needs error bars: give sigma (--sigma).")
     if settings.absolute_sigma and "huber" in settings.loss:
         raise InputError("absolute_sigma takes the misses to be normal, so it cannot go with Huber's loss.")
+    if data.trials and settings.loss != "binomial":
+        raise InputError(f"trials (--trials) go with the loss 'binomial', not {settings.loss!r}.")
+    if data.error_bars and settings.loss in ("poisson", "binomial"):
+        raise InputError(f"The loss {settings.loss!r} sets each row's scatter itself, so it takes no sigma (--sigma).")
+    if data.input_bars is not None and settings.loss not in ("auto", "squared"):
+        raise InputError(f"input_sigma (--input-sigma) needs least squares, and not the loss {settings.loss!r}.")
+
+
+def _noise_choice(data: Dataset, target: int, settings: Settings) -> NoiseChoice:
+    """Error bars leave less to choose."""
+    noise = NoiseChoice.named(settings.loss, settings.huber_delta, data.Y[:, target], data.targets[target])
+    if data.input_bars is not None:
+        return NoiseChoice(("absolute",), "squared")
+    if data.error_bars and len(noise.errors) > 1:
+        noise = replace(noise, errors=("absolute",))
+    if settings.absolute_sigma and noise.tails == "auto":
+        noise = replace(noise, tails="squared")
+    return noise
 
 
 def _completed(outcome: Outcome, data: Dataset, settings: Settings) -> Outcome:
@@ -131,14 +151,13 @@ def _model(data: Dataset, outcomes: list[Outcome], shared_warnings: list[str]) -
     return Model(data.columns, data.targets, laws=laws, warnings=tuple(warnings), history=history)
 
 
-def _noise_note(law: Law, requested: str) -> str:
-    relative = law.loss.error == "relative"
-    method = {"squared": "least squares", "huber": "Huber's loss", "student": "a loss that resists outliers"}
-    scatter = f"{100 * law.scatter:.3g}%" if relative else f"{law.scatter:.3g}"
-    reason = ", which suits these data best" if requested == "auto" else ""
-    return (
-        f"Fitted by {method[law.loss.tails]}{' on relative (log) errors' * relative}{reason}. The scatter is {scatter}."
-    )
+def _noise_notes(law: Law, data: Dataset, requested: str) -> list[str]:
+    if requested == "auto" or law.loss.is_counted or law.noise.is_known or law.noise.inputs:
+        assumed = wording.assumption(law, has_looked=law.dof >= FEWEST_DOF)
+    else:
+        found = infer(law, data.take(slice(ROWS_TO_FIT)), law.loss, adapts=True).noise
+        assumed = wording.assumption_of_a_named_loss(law, requested, found)
+    return [wording.method(law, requested, data.trials), assumed]
 
 
 def _doubts(law: Law, data: Dataset) -> list[str]:

@@ -11,13 +11,15 @@ from punn.kernels.blocks import Array
 from punn.kernels.compiling import kernel, routine, shared
 from punn.kernels.elementary import exp, log, logistic
 
-ABSOLUTE, RELATIVE, CLASSES = range(3)  # how an output misses its target
+ABSOLUTE, RELATIVE, CLASSES, COUNTS, SHARES = range(5)  # how an output misses its target
 SQUARED, HUBER, STUDENT = range(3)  # what a miss costs
 
-Code = tuple[int, int, float]  # the two above, and the miss at which the tails begin
+Code = tuple[int, int, float]  # the two above, and the miss at which the tails begin or the size of one count
 
 # An output of the wrong sign misses by more than any logarithm can, and by a slope that leads back to the target.
 WRONG_SIGN = -700.0
+LEAST_COUNT = 1e-10  # below this mean the variance shrinks no further, so that a negative one has a finite cost
+_FIRST_COUNT = 0.1  # the least variance where a fit starts from the target itself, whose zeros would outweigh all
 
 
 @routine
@@ -36,10 +38,47 @@ def weigh(tails: int, sizes: Array, costs: Array, trusts: Array) -> None:
         trusts[r] = root * root
 
 
+@routine
+def _poisson_deviance(mean: float, seen: float) -> float:
+    held_mean, held_seen = max(mean, LEAST_COUNT), max(seen, LEAST_COUNT)
+    excess = held_seen / held_mean - 1
+    if abs(excess) < 1e-4:  # where the logarithm would cancel
+        above = held_mean * excess**2 * (1 - excess / 3)
+    else:
+        above = 2 * (held_seen * log(held_seen / held_mean) - held_mean * excess)
+    below = (mean - held_mean) * (mean + held_mean - 2 * seen) + (held_seen - seen) ** 2
+    return above + below / LEAST_COUNT
+
+
+@shared
+def _counted(error: int, mean: float, seen: float) -> tuple[float, float]:
+    """The deviance, and 1 over the variance. A share is a count of successes and a count of failures."""
+    least = _FIRST_COUNT if mean == seen else LEAST_COUNT
+    deviance, precision = _poisson_deviance(mean, seen), 1 / max(mean, least)
+    if error == SHARES:
+        return deviance + _poisson_deviance(1 - mean, 1 - seen), precision + 1 / max(1 - mean, least)
+    return deviance, precision
+
+
+@kernel
+def deviances(error: int, means: Array, seen: Array, results: Array) -> None:
+    for r in range(means.size):
+        results[r] = _counted(error, means[r], seen[r])[0]
+
+
 @shared
 def regression_loss(code: Code, output: Array, target: Array, weight: Array, rho: Array, root: Array) -> float:
     """The summed loss of one output. `weight` is the square root of the row weights."""
     error, tails, knee = code
+    if error >= COUNTS:
+        total = 0.0
+        for r in range(output.size):
+            mean, seen = output[r] / knee, target[r] / knee
+            deviance, precision = _counted(error, mean, seen)
+            total += weight[r] ** 2 * deviance
+            root[r] = weight[r] * np.sqrt(precision) / knee
+            rho[r] = root[r] * (output[r] - target[r])
+        return total
     if error == RELATIVE:
         for r in range(output.size):
             ratio = output[r] / target[r]

@@ -8,6 +8,7 @@ from typing import Any
 
 from punn.formula.calculus import derivative
 from punn.formula.expression import Expr, leaf, leaves, number, rewritten, substitute, with_values, with_values_in_place
+from punn.model.noise import Noise
 from punn.training.losses import SQUARED, Loss
 
 DIGITS = range(3, 18)  # that a constant may be printed with. The last holds any float
@@ -33,6 +34,7 @@ class Parameter:
     profiled: bool = False  # the interval is from the profile likelihood, and None is then an open end
     least_squares: float | None = None  # where another loss was chosen for a form
     least_squares_error: float | None = None
+    dof: float | None = None  # of its standard error, where that is not the law's
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -116,7 +118,10 @@ class Rival:
 
 @dataclass(frozen=True)
 class RivalForm:
-    """One of several forms that were compared. If it holds a smaller one, `f` and `p` test it `against` that."""
+    """One of several forms that were compared. If it holds a smaller one, `p` tests it `against` that.
+
+    Where the noise has a known size, `rss` is χ² or the deviance, and the test is by `chi2` and the weight by `aic`.
+    """
 
     form: str
     parameters: int
@@ -128,6 +133,8 @@ class RivalForm:
     against: str = ""
     f: float | None = None
     p: float | None = None
+    aic: float | None = None
+    chi2: float | None = None  # what it gains on the smaller one
 
 
 @dataclass(frozen=True)
@@ -146,6 +153,11 @@ class Law(Draft):
     forms: tuple[RivalForm, ...] = ()
     target_range: tuple[float | None, float | None] = (None, None)
     rivals: tuple[Rival, ...] = ()
+    noise: Noise = field(default_factory=Noise)
+
+    @property
+    def curve_dof(self) -> float:
+        return self.noise.groups.curve_dof if self.noise.groups else self.dof
 
     @property
     def alternatives(self) -> list[dict[str, Any]]:

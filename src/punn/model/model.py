@@ -28,6 +28,7 @@ class Signature:
     column_target: bool = False  # a single target came as a column, not as a vector
     width: int = 0  # the columns of the table that was fitted, if that is known
     target_unit: str | None = None  # as for a column
+    trials: str = ""  # their name, if the target counted successes. The model is then of their share
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,10 @@
-"""A model on new rows: matching their columns, saying where it cannot or should not predict, and intervals."""
+"""A model on new rows: matching their columns, and saying where it cannot or should not predict."""
 
 import unicodedata
 from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from punn.data.columns import Column
 from punn.data.dataset import RowNames, level_names
@@ -16,7 +15,6 @@ from punn.formula.evaluation import Columns, Evaluator
 from punn.formula.expression import input_names, walk
 from punn.kernels.blocks import Array
 from punn.model.model import Model
-from punn.training.losses import STUDENT_DOF
 
 
 def require_columns(model: Model, names: Collection[str]) -> None:
@@ -127,39 +125,3 @@ def _culprits(model: Model, row: Array) -> str:
     broken = [input_names(part) for part, value in zip(parts, values, strict=True) if not np.isfinite(value)]
     names = min(broken, key=len, default=model.used)
     return listed([f"{c.name!r} = {x:g}" for c, x in zip(model.columns, row[0], strict=True) if c.name in names])
-
-
-def intervals(
-    model: Model,
-    columns: Columns,
-    outputs: Array,
-    level: float = 0.95,
-    weights: Array | None = None,
-    error_bars: bool = False,
-    kind: str = "measurement",
-) -> tuple[Array, Array]:
-    """Bounds for the "curve", from the parameters' uncertainty. For a "measurement" they add its noise."""
-    if kind not in ("measurement", "curve"):
-        raise unknown("kind of interval", kind, ("measurement", "curve"))
-    if model.network or model.classes:
-        raise InputError("Only a regression formula has prediction intervals.")
-    if not 0 < level < 1:
-        raise InputError(f"The level of an interval is between 0 and 1, such as 0.95, not {level!r}.")
-    low, high = np.empty((2, *outputs.shape))
-    for k, (law, centre) in enumerate(zip(model.laws, outputs.T, strict=True)):
-        jacobian = np.nan_to_num(Evaluator(law.slopes, model.columns).with_outside(columns)[0])
-        relative = law.loss.error == "relative"
-        noise_dof = min(law.dof, STUDENT_DOF) if law.loss.tails == "student" else law.dof
-        with np.errstate(all="ignore"):
-            precisions = law.typical_weight if weights is None else weights
-            if error_bars and relative:  # a bar σ on y is σ / y on ln y
-                precisions = precisions * centre**2
-            scatter = law.scatter * np.sqrt(law.typical_weight / precisions) * (kind == "measurement")
-            doubts = np.transpose(law.covariance_root) @ (jacobian / centre if relative else jacobian)
-            doubt = np.hypot.reduce(doubts, axis=0, initial=0.0)
-            half = np.hypot(stdtrit(noise_dof, (1 + level) / 2) * scatter, stdtrit(law.dof, (1 + level) / 2) * doubt)
-            ends = (centre * np.exp(-half), centre * np.exp(half)) if relative else (centre - half, centre + half)
-        low[:, k], high[:, k] = np.minimum(*ends), np.maximum(*ends)
-        if law.target_range != (None, None):
-            low[:, k], high[:, k] = low[:, k].clip(*law.target_range), high[:, k].clip(*law.target_range)
-    return low, high

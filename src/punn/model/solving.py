@@ -8,8 +8,8 @@ import numpy as np
 from punn.data.columns import Column, names_of
 from punn.errors import InputError, unknown
 from punn.kernels.blocks import Array
+from punn.model.bands import Weights, unbounded_intervals
 from punn.model.model import Model
-from punn.model.predicting import intervals
 
 _GRID, _HALVINGS, _CHUNK_ROWS = 200, 60, 1000
 
@@ -33,15 +33,20 @@ def place_to_solve(model: Model, name: str) -> int:
     return names.index(name)
 
 
-def solve(model: Model, X: Array, targets: Array, name: str, level: float = 0.95) -> Solutions:
+def solve(
+    model: Model, X: Array, targets: Array, name: str, level: float = 0.95, weights: Weights | None = None
+) -> Solutions:
     """`X` has the other inputs. The interval is of the values whose prediction intervals hold the target."""
-    place, chunks = place_to_solve(model, name), range(0, max(1, len(X)), _CHUNK_ROWS)
-    parts = [_solve(model, X[k : k + _CHUNK_ROWS], targets[k : k + _CHUNK_ROWS], place, level) for k in chunks]
+    place = place_to_solve(model, name)
+    if model.signature.trials and (targets > 1).any():
+        raise InputError(f"The formula gives a share of {model.signature.trials!r}, so a reading must lie from 0 to 1.")
+    chunks = [slice(start, start + _CHUNK_ROWS) for start in range(0, max(1, len(X)), _CHUNK_ROWS)]
+    parts = [_solve(model, X[own], targets[own], place, level, weights and weights.take(own)) for own in chunks]
     return Solutions(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 @np.errstate(all="ignore")
-def _solve(model: Model, X: Array, targets: Array, place: int, level: float) -> Solutions:
+def _solve(model: Model, X: Array, targets: Array, place: int, level: float, weights: Weights | None) -> Solutions:
     def inputs(rows: Array, x: Array) -> Array:
         points = X[rows]
         points[:, place] = x
@@ -52,7 +57,7 @@ def _solve(model: Model, X: Array, targets: Array, place: int, level: float) -> 
 
     def excluded(rows: Array, x: Array) -> Array:
         points = inputs(rows, x)
-        low, high = intervals(model, points.T, model.outputs(points), level)
+        low, high = unbounded_intervals(model, points.T, model.outputs(points), level, weights and weights.take(rows))
         return np.maximum(low[:, 0] - targets[rows], targets[rows] - high[:, 0])
 
     column, count = model.columns[place], len(X)
@@ -72,7 +77,7 @@ def _solve(model: Model, X: Array, targets: Array, place: int, level: float) -> 
         distances = np.where(beyond & (side * (grid - value[:, None]) > 0), side * grid, np.inf)
         closes, end = np.isfinite(distances.min(axis=1, initial=np.inf)).nonzero()[0], side * np.inf + 0 * value
         end[closes] = _bisected(excluded, closes, side * distances[closes].min(axis=1), value[closes])
-        ends.append(end)
+        ends.append(end if weights is None else np.where(np.isnan(weights.precisions), np.nan, end))
     cases = [np.isnan(heights).all(axis=1), found == 0, found > 1, (value < column.low) | (value > column.high)]
     remarks = ["a value is missing", "no solution", "several solutions", "outside the fitted range"]
     return Solutions(value, ends[0], ends[1], np.select(cases, remarks, ""))

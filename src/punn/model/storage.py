@@ -14,10 +14,11 @@ from punn.data.columns import MAX_COLUMNS
 from punn.data.files import PathLike, write_atomically
 from punn.data.times import MIDNIGHT
 from punn.errors import InputError
-from punn.formula.expression import Expr, walk
+from punn.formula.expression import Expr, input_names, walk
 from punn.formula.functions import FUNCTIONS
 from punn.model.layers import Ensemble
 from punn.model.model import Model
+from punn.model.noise import PREDICTION, Noise
 
 FORMAT, VERSION = "punn-model", 3
 MAX_BYTES, MAX_DEPTH, MAX_NODES = 100_000_000, 100, 20_000
@@ -84,6 +85,7 @@ def _checked(model: Model) -> Model:
         _check_expression(law.expression, known | {Expr("parameter", (), name) for name in law.values})
         _require(sum(1 for _ in walk(law.expression)) <= MAX_NODES, "a formula is too long")
         _require(1 <= law.digits <= 17 and law.dof > 0, "a formula's digits or degrees of freedom are impossible")
+        _check_noise(law.noise, input_names(law.expression))
         shapes = {(len(law.covariance_root), len(row)) for row in law.covariance_root}
         _require(model.classes or shapes == {(len(law.values),) * 2}, "a covariance does not match its parameters")
     _require(tuple(model.scores) == model.targets, "its scores are not those of its targets")
@@ -93,6 +95,13 @@ def _checked(model: Model) -> Model:
     else:
         _require(len(model.laws) == len(model.output_names), "it does not have one formula per output")
     return model
+
+
+def _check_noise(noise: Noise, inputs: Collection[str]) -> None:
+    for profile in filter(None, (noise.bars, noise.uneven)):
+        _require(profile.along in (PREDICTION, *inputs), f"its scatter follows the unused input {profile.along!r}")
+        knots = list(profile.knots)
+        _require(1 < len(knots) == len(profile.factors) and knots == sorted({*knots}), "its scatter's knots are broken")
 
 
 def _check_scores(model: Model, each: list[dict[str, Any]]) -> None:

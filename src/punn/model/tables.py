@@ -10,19 +10,23 @@ from punn.data.dataset import RowNames
 from punn.data.tables.table import Table
 from punn.data.tables.writing import with_decimal_points
 from punn.errors import InputError, unknown
+from punn.kernels.blocks import Array
 from punn.kernels.threads import thread_count
+from punn.model.bands import Weights, intervals
 from punn.model.model import Model
-from punn.model.predicting import checked_outputs, intervals, matched, matched_columns, require_columns, times_for
+from punn.model.predicting import checked_outputs, matched, matched_columns, require_columns, times_for
 from punn.model.solving import place_to_solve, solve
 
 
-def with_predictions(model: Model, table: Table, interval: bool) -> tuple[pd.DataFrame, list[str]]:
+def with_predictions(
+    model: Model, table: Table, interval: bool, sigma: str | None = None
+) -> tuple[pd.DataFrame, list[str]]:
     """Every row and column as it was typed, with a blank wherever there is no prediction. And the notices."""
     table = _named_for(model, table)
     frame = inputs_for(model, table)
     columns, notices = matched_columns(model, frame)
     outputs, doubts = checked_outputs(model, columns, RowNames.of(frame), thread_count(-1))
-    bounds = intervals(model, columns, outputs) if interval else ()
+    bounds = intervals(model, columns, outputs, weights=_weights(model, table, sigma)) if interval else ()
     added: dict[str, Any] = {}
     if model.classes:
         chances = model.probabilities(outputs)
@@ -35,7 +39,7 @@ def with_predictions(model: Model, table: Table, interval: bool) -> tuple[pd.Dat
     return _beside(table, frame.index, added), [*table.notices, *notices, *doubts]
 
 
-def with_solutions(model: Model, table: Table, name: str) -> tuple[pd.DataFrame, list[str]]:
+def with_solutions(model: Model, table: Table, name: str, sigma: str | None = None) -> tuple[pd.DataFrame, list[str]]:
     """The table with the value of the input `name` that gives each row's target. And the notices."""
     place = place_to_solve(model, name)
     if (target := model.targets[0]) not in table.places:
@@ -46,11 +50,36 @@ def with_solutions(model: Model, table: Table, name: str) -> tuple[pd.DataFrame,
     at_the_ends[:, place] = np.repeat([model.columns[place].low, model.columns[place].high], len(X))
     reached = pd.Series(model.outputs(at_the_ends)[:, 0])
     readings = _in_unit(table, target, model.signature.target_unit, (reached.min(), reached.max()))
-    found = solve(model, X, readings.to_numpy(float), name)
+    if (trials := _trials(model, table)) is not None:
+        readings = readings / trials
+    found = solve(model, X, readings.to_numpy(float), name, weights=_weights(model, table, sigma))
     added = {f"{name}_{suffix}": each for suffix, each in zip(("solved", "low", "high", "remark"), found, strict=True)}
     for remark in filter(None, dict.fromkeys(found.remark.tolist())):
         notices.append(f"{remark.capitalize()}: {RowNames.of(frame)((found.remark == remark).nonzero()[0])}.")
     return _beside(table, frame.index, added), [*table.notices, *notices]
+
+
+def _trials(model: Model, table: Table) -> Array | None:
+    """The rows' own, if the model is of a share and the table has that column."""
+    name = model.signature.trials
+    return _above_zero(table, name) if name and name in table.places else None
+
+
+def _weights(model: Model, table: Table, sigma: str | None) -> Weights | None:
+    if sigma:
+        table.require(sigma)
+        return Weights(_above_zero(table, sigma) ** -2.0, are_error_bars=True)
+    trials = _trials(model, table)
+    return None if trials is None else Weights(trials)
+
+
+def _above_zero(table: Table, name: str) -> Array:
+    """A row with any other cell gets no interval."""
+    numbers = table[name].numbers(words_are_gaps=True)
+    if (lacking := ~(numbers > 0)).any():
+        rows = RowNames.of(numbers)(lacking.to_numpy().nonzero()[0])
+        table.notices.append(f"No interval for {rows}: {name!r} is not a number above zero.")
+    return numbers.mask(lacking).to_numpy(float)
 
 
 def _beside(table: Table, rows: pd.Index, added: dict[str, Any]) -> pd.DataFrame:

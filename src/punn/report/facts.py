@@ -88,10 +88,14 @@ def rival_rows(law: Law) -> Rows:
 
 
 def form_rows(law: Law) -> Rows:
-    rows: Rows = [["", "form", "parameters", "RSS", "AICc", "BIC", "weight", "F test"]]
+    is_known = law.noise.is_known or any(each.chi2 is not None for each in law.forms)
+    misfit = "deviance" if law.loss.is_counted else "χ²" if is_known else "RSS"
+    rows: Rows = [["", "form", "parameters", misfit, "AIC" if is_known else "AICc", "BIC", "weight", "test"]]
     for each in law.forms:
-        test = f"F = {figure(each.f, 3)}, p = {figure(each.p, 2)} against {each.against}" if each.against else ""
-        figures = figure(each.rss, 6), figure(each.aicc, 5), figure(each.bic, 5), f"{each.weight or 0:.1%}"
+        statistic = f"F = {figure(each.f, 3)}" if each.chi2 is None else f"Δχ² = {figure(each.chi2, 3)}"
+        test = f"{statistic}, p = {figure(each.p, 2)} against {each.against}" if each.against else ""
+        akaike = each.aic if is_known else each.aicc
+        figures = figure(each.rss, 6), figure(akaike, 5), figure(each.bic, 5), f"{each.weight or 0:.1%}"
         rows.append(["→" * each.chosen, each.form, each.parameters, *figures, test])
     return rows
 

@@ -13,8 +13,8 @@ from punn.data.dataset import Dataset
 from punn.data.splits import some_rows
 from punn.errors import InputError
 from punn.kernels.blocks import Array
+from punn.model.bands import intervals
 from punn.model.model import Model
-from punn.model.predicting import intervals
 from punn.report.drawing import BLUE, GREY, ORANGE, finish, legend, scale_for
 from punn.report.text import figure
 

@@ -12,8 +12,8 @@ from punn.data.dataset import Dataset
 from punn.data.splits import some_rows
 from punn.errors import InputError, unknown
 from punn.kernels.blocks import Array
+from punn.model.bands import intervals
 from punn.model.model import Model
-from punn.model.predicting import intervals
 from punn.report import facts
 from punn.report.drawing import BLUE, GREY, INK, ORANGE, finish, legend, scale_for
 from punn.report.fit_figure import MOST_POINTS, fit

@@ -57,6 +57,7 @@ def record(model: Model) -> dict[str, Any]:
         "derived": by_output([{each.name: asdict(each) for each in law.derived} for law in model.laws]),
         "candidates": by_output([law.alternatives for law in model.laws]),
         "rivals": by_output([[asdict(each) for each in law.rivals] for law in model.laws]),
+        "noise": by_output([asdict(law.noise) for law in model.laws]),
         "outliers": model.distrusted,
         "notes": model.notes,
         "warnings": model.warnings,

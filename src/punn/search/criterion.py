@@ -49,7 +49,7 @@ class _Factors(NamedTuple):
             packed.odds[counted],
             ~fitted[counted],
             present.sum(axis=2).max(axis=1),
-            repeated.any(axis=(1, 2)),
+            repeated.sum(axis=(1, 2)) > 0,
         )
 
     def summed(self, values: Array | None = None) -> Array:

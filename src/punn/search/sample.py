@@ -23,6 +23,7 @@ class Sample:
     precisions: Array
     independence: float = 1.0  # what a row is worth as evidence, where rows come in settings or groups
     _heads: dict[int, "Sample"] = field(default_factory=dict, init=False)
+    _variances: dict[tuple[str, str], float] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(cls, rows: Dataset, features: Features, scale: float, independence: float = 1.0) -> "Sample":
@@ -68,18 +69,15 @@ class Sample:
         """Of the features, each in a unit of its own."""
         return np.exp(self.logs) * self.signs
 
+    @np.errstate(all="ignore")
     def variance(self, loss: Loss) -> float:
         """Of the target, in the loss's measure."""
-        return self._variances[loss.error][loss.tails == "squared"]
-
-    @cached_property
-    @np.errstate(all="ignore")
-    def _variances(self) -> dict[str, dict[bool, float]]:
-        results = {}
-        for error, values in (("absolute", self.target), ("relative", np.log(np.abs(self.target)))):
+        if (kind := (loss.error, loss.tails)) not in self._variances:
+            values = loss.evened(self.target)
             plain = max(float(values.var()), self.floor)
-            results[error] = {True: plain, False: robust_deviation(values - np.median(values)) ** 2 or plain}
-        return results
+            robust = robust_deviation(values - np.median(values)) ** 2
+            self._variances[kind] = plain if loss.tails == "squared" else robust or plain
+        return self._variances[kind]
 
     def without_extremes(self) -> "Sample":
         """Without the rows in which the target or an input is far from all the others, as after a slip of the pen."""

@@ -9,18 +9,26 @@ from punn.errors import InputError, unknown
 from punn.kernels import losses as codes
 from punn.kernels.blocks import Array
 
-Error = Literal["absolute", "relative", "classes"]
+Error = Literal["absolute", "relative", "counts", "shares", "classes"]
 Tails = Literal["squared", "huber", "student"]
 
 STUDENT_DOF = 4.0  # the knee of Student's loss is the root of this times the noise's scale
 
-_ERRORS = {"absolute": codes.ABSOLUTE, "relative": codes.RELATIVE, "classes": codes.CLASSES}
+_ERRORS = {
+    "absolute": codes.ABSOLUTE,
+    "relative": codes.RELATIVE,
+    "counts": codes.COUNTS,
+    "shares": codes.SHARES,
+    "classes": codes.CLASSES,
+}
 _TAILS = {"squared": codes.SQUARED, "huber": codes.HUBER, "student": codes.STUDENT}
 _NAMED: dict[str, tuple[Error, Tails]] = {
     "squared": ("absolute", "squared"),
     "log": ("relative", "squared"),
     "huber": ("absolute", "huber"),
     "log-huber": ("relative", "huber"),
+    "poisson": ("counts", "squared"),
+    "binomial": ("shares", "squared"),
     "cross-entropy": ("classes", "squared"),
 }
 
@@ -30,6 +38,7 @@ class Loss:
     """A miss r is output - target, or ln(output / target) if relative.
 
     It costs r² up to `knee`, and beyond it grows like |r| (huber) or like ln r² (student).
+    For counts and shares the cost is Poisson's or the binomial deviance, and `knee` is what 1 is in the target's units.
     For classes the outputs are one log-odds or several softmax scores, and the cost is the cross-entropy.
     """
 
@@ -45,21 +54,46 @@ class Loss:
             raise InputError(f"huber_delta must be a positive number, not {knee}.")
         return cls(*_NAMED[name], knee)
 
+    @property
+    def is_counted(self) -> bool:
+        return self.error in ("counts", "shares")
+
     def for_target_times(self, factor: float) -> "Loss":
         """The same loss when the target is multiplied by `factor`."""
-        scales = self.error == "absolute" and self.tails != "squared"
+        scales = self.is_counted or (self.error == "absolute" and self.tails != "squared")
         return Loss(self.error, self.tails, float(self.knee * factor)) if scales else self
 
     def unit(self, size: float) -> float:
         """What a miss is measured against, for a target of this size."""
-        return 1.0 if self.error == "relative" else size
+        return size if self.error == "absolute" else 1.0
 
+    @np.errstate(all="ignore")
     def misses(self, predictions: Array, target: Array, *, forgiving: bool = False) -> Array:
         """A prediction of the wrong sign has no relative miss, or if `forgiving` a very large one."""
-        if self.error != "relative":
-            return predictions - target
-        with np.errstate(all="ignore"):
+        if self.is_counted:
+            means, seen = (np.ravel(each / self.knee) for each in np.broadcast_arrays(predictions, target))
+            deviances = np.empty(len(means))
+            codes.deviances(_ERRORS[self.error], means, seen, deviances)
+            return np.sign(predictions - target) * np.sqrt(np.abs(deviances)).reshape(np.shape(predictions))
+        if self.error == "relative":
             return np.log(np.maximum(predictions / target, 1e-3 if forgiving else -np.inf))
+        return predictions - target
+
+    def spread(self, predictions: Array) -> Array:
+        """What a small miss of 1 is in the target's units, at these predictions."""
+        if self.is_counted:
+            means = np.maximum(predictions / self.knee, codes.LEAST_COUNT)
+            failures = np.maximum(1 - means, codes.LEAST_COUNT) if self.error == "shares" else 1.0
+            return self.knee * np.sqrt(means * failures)
+        return predictions if self.error == "relative" else np.ones(np.shape(predictions))
+
+    @np.errstate(all="ignore")
+    def evened(self, target: Array) -> Array:
+        """The target on the scale on which this kind of noise is even."""
+        if self.is_counted:
+            roots = np.sqrt(target / self.knee)
+            return 2 * (np.arcsin(np.minimum(roots, 1.0)) if self.error == "shares" else roots)
+        return np.log(np.abs(target)) if self.error == "relative" else target
 
     def weigh(self, misses: Array) -> tuple[Array, Array]:
         """What each miss costs, and the share of its weight that its row keeps."""

@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,7 @@ _COUNTER_NAME = re.compile(
     r"(row|sample|run|obs)?[ _]?(id|no\.?|nr\.?|#|index|number|row|obs|sample|run|names)|unnamed: 0", re.IGNORECASE
 )
 _REMARK_NAME = re.compile(r"(note|comment|remark)s?", re.IGNORECASE)
+_NUMBER = re.compile(r"(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _EMPTY = "it is empty"
 _COUNTER = "it only numbers the rows (--input takes it anyway)"
 _TIMES = "it holds dates or times (--input takes it anyway)"
@@ -38,13 +39,17 @@ class Roles:
     classify: bool = False
     picks: Callable[[list[str], list[str]], list[str]] | None = None  # the inputs, given the choices and the targets
     group: str | None = None
+    trials: str | None = None  # a column, or one number for all rows
+    input_sigma: Mapping[str, str] = field(default_factory=dict)  # likewise, by input
 
 
 def select(table: Table, roles: Roles) -> Dataset:
     if roles.weights and roles.sigma:
         raise InputError("Give --weights or --sigma, not both.")
+    columns_or_numbers = [text for text in (roles.trials, *roles.input_sigma.values()) if text]
     extra = [name for name in (roles.weights, roles.sigma, roles.group) if name]
-    table.require(*roles.targets, *roles.inputs, *roles.ignored, *roles.categorical, *extra)
+    extra += [text for text in columns_or_numbers if text in table.places or not _NUMBER.fullmatch(text)]
+    table.require(*roles.input_sigma, *roles.targets, *roles.inputs, *roles.ignored, *roles.categorical, *extra)
     free = [name for name in table.names if name.replace(AGAIN, "") not in (*roles.ignored, *extra)]
     targets = list(dict.fromkeys(roles.targets)) or [_default_target(table, free, roles)]
     if overlap := [name for name in targets if name in (*roles.inputs, *extra)]:
@@ -67,12 +72,25 @@ def select(table: Table, roles: Roles) -> Dataset:
     for name in frame.columns[frame.dtypes == "category"].difference([*roles.categorical, *extra]):
         _check_spellings(frame[name])
     classify = roles.classify or (len(targets) == 1 and frame[targets[0]].dtype == "category")
-    if not classify and len(targets) == 1 and set(frame[targets[0]].unique()) == {0, 1}:
+    if not (classify or roles.trials) and len(targets) == 1 and set(frame[targets[0]].unique()) == {0, 1}:
         table.notices.append(f"{targets[0]!r} is only ever 0 or 1. If those are classes, add --classify.")
     labels = frame[targets].apply(_whole) if classify else frame[targets]
     weights = precisions_of(frame[roles.sigma]) if roles.sigma else frame[roles.weights] if roles.weights else None
     groups = frame[roles.group] if roles.group else None
-    data = dataset_of(frame[names], labels, weights, classify=classify, error_bars=bool(roles.sigma), groups=groups)
+    given = {
+        text: frame[text] if text in extra else pd.Series(float(text), frame.index, name=text)
+        for text in columns_or_numbers
+    }
+    data = dataset_of(
+        frame[names],
+        labels,
+        weights,
+        classify=classify,
+        error_bars=bool(roles.sigma),
+        groups=groups,
+        trials=given.get(roles.trials or ""),
+        input_bars={name: given[text] for name, text in roles.input_sigma.items()},
+    )
     return replace(
         data,
         columns=tuple(_as_in(table, each) for each in data.columns),

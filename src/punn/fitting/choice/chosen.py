@@ -15,8 +15,9 @@ from punn.fitting.choice.filling import Filler
 from punn.fitting.choice.limits import Limits
 from punn.fitting.choice.pool import Placed
 from punn.fitting.choice.searched import Searched, searched
-from punn.fitting.inference import infer, predictions_of, typical_miss
+from punn.fitting.inference import infer, is_only_uneven, predictions_of, typical_miss
 from punn.fitting.learner import Outcome
+from punn.fitting.noise.input_errors import fitted_orthogonally
 from punn.fitting.settings import Settings
 from punn.fitting.validation import folds_of, plan, pooled
 from punn.kernels.blocks import Array
@@ -108,7 +109,10 @@ class Chosen:
     def _law(self, placed: Placed, rows: Dataset) -> Law:
         """With its constants fitted to these rows, unless it would then lose a value or a direction."""
         entry, directions = placed.entry, self.filler.directions
-        draft, loss = entry.refit(rows, placed.score.loss)
+        loss = placed.score.loss
+        if is_only_uneven(entry.draft, self.pool.rows, placed.score):
+            loss = self.noise.plain(loss.error)
+        draft, loss = entry.refit(rows, loss)
         is_sound = bool(np.isfinite(predictions_of(draft, rows)).all())
         if is_sound and directions:
             before, after = (
@@ -121,7 +125,7 @@ class Chosen:
             from punn.fitting.dimensionless import in_groups
 
             draft = in_groups(draft, units)
-        law = infer(draft, rows, loss)
+        law = infer(fitted_orthogonally(draft, rows), rows, loss, adapts=self.noise.adapts)
         if not entry.form:
             return law
         law = replace(law, as_written=True, curve=entry.form.name)
@@ -130,7 +134,7 @@ class Chosen:
 
     def _widened(self, law: Law) -> Law:
         """A formula that was picked from many misses its own rows by less than it will miss others."""
-        if not len(self.unseen) or self.winner.meets(self.data) or self.data.absolute_bars:
+        if not len(self.unseen) or self.winner.meets(self.data) or law.noise.is_known:
             return law
         own, unseen = (
             typical_miss(each, self.data, law.loss) for each in (predictions_of(law, self.data), self.unseen)

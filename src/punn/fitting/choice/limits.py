@@ -34,9 +34,12 @@ class Limits:
 
     @classmethod
     def of(cls, data: Dataset, settings: Settings) -> "Limits":
-        """A positive target that spans decades cannot be negative."""
-        ends = (0.0, np.inf) if spans_decades(data.y) and not settings.target_range else settings.ends
-        return cls(data, settings.monotone or {}, ends, bool(settings.target_range))
+        """Counts cannot be negative, nor can a positive target that spans decades. Shares end at 1."""
+        if settings.target_range:
+            return cls(data, settings.monotone or {}, settings.ends, True)
+        is_positive = settings.loss in ("poisson", "binomial") or spans_decades(data.y)
+        ends = 0.0 if is_positive else -np.inf, 1.0 if settings.loss == "binomial" else np.inf
+        return cls(data, settings.monotone or {}, ends, False)
 
     def written_into(self, formula: Formula) -> Formula:
         """It has the same values in the rows, unless those were out of range."""

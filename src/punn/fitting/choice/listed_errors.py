@@ -22,7 +22,7 @@ def own_errors(law: Law, chosen: Law, rows: Dataset, folds: list[Split]) -> tupl
     jacobian, roots = np.nan_to_num(np.reshape(slopes, (-1, len(rows))).T, posinf=0, neginf=0), np.sqrt(rows.precisions)
     residuals = law.loss.misses(seen, rows.y, forgiving=True) * roots
     trust = np.sqrt(law.loss.weigh(residuals)[1])
-    design = jacobian * (trust * roots / (seen if law.loss.error == "relative" else 1.0))[:, None]
+    design = jacobian * (trust * roots / law.loss.spread(seen))[:, None]
     lengths = np.hypot.reduce(design, axis=0, initial=0.0)
     lengths[lengths == 0] = 1.0
 

@@ -147,7 +147,7 @@ class Pool:
         if one.outline == other.outline:
             return True
         size = np.abs(other.predictions) if other.entry.error == "relative" else self.rows.size
-        within = _SAME_CURVE * other.score.scale * (size if other.entry.error == "relative" else 1.0) + ROUNDING * size
+        within = _SAME_CURVE * other.score.scale * np.abs(other.score.loss.spread(other.predictions)) + ROUNDING * size
         return bool((np.abs(one.predictions - other.predictions) <= within)[self._is_ordinary].all())
 
 

@@ -35,6 +35,8 @@ def shrunken(rows: Dataset, usable: Sequence[int], noise: NoiseChoice, outliers:
             fit = family.fitted(rows.take(np.delete(np.arange(len(rows)), left_out)))
             price = family.price + float(prices.clutter(len(family.bases) + 1, len(rows)))
             for error in noise.errors:
+                if family.bases and Loss(error).is_counted:  # ridge regression knows no such likelihood
+                    continue
                 terms = 1 + sum(not (family.in_logs and basis.op == "log") for basis in family.bases)
                 lift = fit.lift if error == "relative" else 1.0
                 yield Entry(

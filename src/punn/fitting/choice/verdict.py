@@ -1,6 +1,6 @@
 """What to say of a fitted formula: whether it looks like a law, and what its misses still show."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc
@@ -48,7 +48,7 @@ def verdict(law: Law, placed: Placed, rows: Dataset, scores: dict[str, Any]) -> 
         doubt = "no unseen rows were scored"
     elif unseen is not None and unseen < _CLOSE:
         doubt = "unseen rows are missed too widely"
-    elif rows.absolute_bars and _ratio_to_the_bars(law, rows) > 1:
+    elif rows.absolute_bars and _Misfit.of(law, rows).ratio > 1:
         doubt = "it misses the error bars"
     elif is_elaborate:
         doubt = "many formulas as elaborate would fit as well"
@@ -94,17 +94,29 @@ def _shorter(law: Law) -> list[str]:
 
 def against_the_bars(law: Law, rows: Dataset) -> tuple[list[str], list[str]]:
     """A note with χ², and a warning if the misses are far larger or smaller than the error bars say."""
-    value, dof = chi_squared(law, rows), len(rows) - _constants(law)
+    value, dof, chance, ratio = _Misfit.of(law, rows)
     if dof < 1:
         return [], []
-    chance, ratio = chdtrc(dof, value), _ratio_to_the_bars(law, rows)
     note = f"χ² = {value:.4g} on {counted(dof, 'degree')} of freedom: {value / dof:.3g} for each, p = {chance:.2g}."
-    outcome = "The intervals trust the bars" if rows.absolute_bars else "The intervals follow the misses"
-    return [note], [f"The misses are {ratio:.2g} times as large as the error bars say. {outcome}."] * (ratio != 1)
+    if ratio == 1:
+        return [note], []
+    outcome = (
+        "The intervals trust the bars"
+        if rows.absolute_bars and not law.noise.groups
+        else "The intervals follow the misses"
+    )
+    return [note], [f"The misses are {ratio:.2g} times as large as the error bars say. {outcome}."]
 
 
-def _ratio_to_the_bars(law: Law, rows: Dataset) -> float:
-    """Of the misses. It is 1 unless they are clearly larger or smaller."""
-    value, dof = chi_squared(law, rows), max(1, len(rows) - _constants(law))
-    chance, ratio = chdtrc(dof, value), float(np.sqrt(value / dof))
-    return ratio if 2 * min(chance, 1 - chance) < UNLIKELY and not 1 / _FAR_OFF < ratio < _FAR_OFF else 1.0
+class _Misfit(NamedTuple):
+    chi_squared: float
+    dof: int
+    chance: float
+    ratio: float  # of the misses to the bars. It is 1 unless they are clearly larger or smaller
+
+    @classmethod
+    def of(cls, law: Law, rows: Dataset) -> "_Misfit":
+        value, dof = chi_squared(law, rows), len(rows) - _constants(law)
+        chance, ratio = float(chdtrc(max(1, dof), value)), float(np.sqrt(value / max(1, dof)))
+        is_clear = 2 * min(chance, 1 - chance) < UNLIKELY and not 1 / _FAR_OFF < ratio < _FAR_OFF
+        return cls(value, dof, chance, ratio if is_clear else 1.0)

@@ -9,6 +9,7 @@ import numpy as np
 
 from punn.data.columns import names_of
 from punn.data.dataset import Dataset
+from punn.data.replicates import independence
 from punn.errors import InputError, listed, unknown
 from punn.evidence.noise import EXACT, NoiseChoice, in_turns
 from punn.evidence.score import Score, Scorer
@@ -19,8 +20,9 @@ from punn.fitting.forms.natural import Symmetries
 from punn.fitting.forms.objective import MOST_STEPS, Bounds, FormObjective
 from punn.fitting.forms.optimum import Landscape, Optimum
 from punn.fitting.forms.profiles import with_profiles
-from punn.fitting.inference import infer, least_squares, predictions_of, residuals_of
+from punn.fitting.inference import infer, is_only_uneven, least_squares, predictions_of, pulls_of, residuals_of
 from punn.fitting.learner import Outcome
+from punn.fitting.noise.input_errors import fitted_orthogonally
 from punn.fitting.settings import Settings
 from punn.formula.curves import CURVES, form_of
 from punn.formula.expression import input_names, leaves
@@ -58,7 +60,7 @@ class FormFitter:
         self.guess = _checked_guess(_own(settings.start, names), names, bounds)
         self.landscape = Landscape(self.form.expression, bounds, rows, rng, watch)
         self.rows, self.noise, self.watch, self.effort = rows, noise, watch, settings.effort
-        self.scorer = Scorer.of(rows, noise)
+        self.scorer = Scorer.of(rows, noise, independence(rows))
 
     @staticmethod
     def require_known(given: Iterable[str], fitters: Sequence["FormFitter"]) -> None:
@@ -80,7 +82,7 @@ class FormFitter:
             self.landscape = Landscape(free.form, bounds, self.rows, free.rng, self.watch)
             natural = self._fit()
             is_inside = all(natural.law.values[name] > 0 for name in self.form.positive)
-            if is_inside and self._score(natural.law) < self._score(outcome.law) + TWO_ERRORS:
+            if is_inside and self.score(natural.law) < self.score(outcome.law) + TWO_ERRORS:
                 return natural
         self.landscape = free
         warning = (
@@ -89,7 +91,7 @@ class FormFitter:
         )
         return outcome._replace(law=replace(outcome.law, derived=()), warnings=[*outcome.warnings, warning])
 
-    def _score(self, law: Law) -> float:
+    def score(self, law: Law) -> float:
         return self._judged(np.array([*law.values.values()]), law.loss.error).total
 
     def _fit(self) -> Outcome:
@@ -97,14 +99,18 @@ class FormFitter:
         fits = [self._under_its_noise(each) for each in plain.values()]
         best = min(fits, key=lambda each: self._judged(each.values, each.loss.error).total)
         require_values(self._draft(best.values), self.rows)
+        if is_only_uneven(self._draft(best.values), self.rows, self._judged(best.values, best.loss.error)):
+            best = plain[best.loss.error]
         symmetries = Symmetries(self.landscape, best.loss, self.guess)
         values = self._polished(symmetries.natural(best.values), self.rows, best.loss)
-        law = replace(infer(self._draft(values), self.rows, best.loss), as_written=True, curve=self.form.name)
+        draft = fitted_orthogonally(self._draft(values), self.rows, self.landscape.bounds)
+        law = infer(draft, self.rows, best.loss, adapts=self.noise.adapts)
+        law, values = replace(law, as_written=True, curve=self.form.name), np.array([*law.values.values()])
         _require_no_constant_fitted(law)
         with self.watch.stoppable():
             require_no_fence(law, self.landscape)
             law = with_profiles(law, self.landscape)
-        if self.noise.tails == "auto" and best.loss != SQUARED:
+        if self.noise.tails == "auto" and "absolute" in plain and (best.loss != SQUARED or not law.noise.is_plain):
             law = self._beside_least_squares(law, plain["absolute"].values)
         law = replace(law, derived=tuple(derived(law, *each) for each in self.form.quantities.items()))
         notes = [
@@ -117,7 +123,9 @@ class FormFitter:
     def on_rows(self, law: Law, rows: Array) -> Draft:
         """The same optimum, with the constants fitted to these rows alone."""
         start = _Fit(np.array([*law.values.values()]), law.loss, True, [])
-        return self._draft(self._descended(start, self.rows.take(rows), CLOSELY).values)
+        own = self.rows.take(rows)
+        draft = self._draft(self._descended(start, own, CLOSELY).values)
+        return fitted_orthogonally(draft, own, self.landscape.bounds)
 
     def _best(self, loss: Loss, guess: Mapping[str, float]) -> _Fit:
         optima = self._from_pooled(loss, guess) if self.form.pooled else [self.landscape.best(loss, guess, self.effort)]
@@ -185,7 +193,8 @@ class FormFitter:
         """Gauss-Newton steps go on where a descent can no longer tell one loss from the next."""
         (low, high), before = self.landscape.bounds, residuals_of(predictions_of(self._draft(values), rows), rows, loss)
         for _ in range(2 * STEPS if loss.tails == "squared" and np.isfinite(before).all() else 0):
-            step = least_squares(self._draft(values), rows, loss, before)[1]
+            draft = self._draft(values)
+            step = least_squares(draft, rows, loss, pulls_of(predictions_of(draft, rows), rows, loss))[1]
             after = residuals_of(predictions_of(self._draft(values + step), rows), rows, loss)
             inside = ((low <= values + step) & (values + step <= high)).all()
             if not (inside and np.hypot.reduce(after) <= (1 + EXACT) * np.hypot.reduce(before)):

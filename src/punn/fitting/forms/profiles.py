@@ -8,7 +8,7 @@ from punn.evidence.noise import EXACT, ROUNDING
 from punn.evidence.significance import reach
 from punn.fitting.forms.objective import FormObjective
 from punn.fitting.forms.optimum import Landscape
-from punn.fitting.inference import chi_squared
+from punn.fitting.inference import least_squares
 from punn.formula.expression import leaves
 from punn.kernels.blocks import Array
 from punn.model.law import Law
@@ -20,7 +20,10 @@ _TRIES, _LONGEST_STRIDE, _ENDLESS = 24, 2.5, 300.0  # the last in standard error
 
 
 def with_profiles(law: Law, landscape: Landscape) -> Law:
-    """An end is where the best fit with that parameter fixed is worse by Student's t. It is None if there is none."""
+    """An end is where the best fit with that parameter fixed is worse by Student's t. It is None if there is none.
+
+    The loss is scaled for each parameter so that it curves as the standard error says, whatever noise that allows for.
+    """
     coordinates, rows, known = landscape.coordinates, landscape.rows, [p.std_error for p in law.parameters]
     # A centred phase or factor is a mix of the user's parameters, and cannot be fixed alone.
     alone = [len(leaves("parameter", coordinates.inner[name])) == 1 for name in landscape.names]
@@ -29,13 +32,15 @@ def with_profiles(law: Law, landscape: Landscape) -> Law:
     if (
         exact
         or law.loss.tails != "squared"
+        or law.noise.inputs
         or len(rows) > _MOST_ROWS
         or landscape.shape.linear.all()
         or not len(places)
     ):
         return law
-    profile, wanted = _Profile(law, landscape, places), reach(law.dof)
-    distances, inside, outside = np.full(len(places), wanted), np.zeros(len(places)), np.full(len(places), np.inf)
+    profile = _Profile(law, landscape, places)
+    wanted = profile.wanted
+    distances, inside, outside = wanted.copy(), np.zeros(len(places)), np.full(len(places), np.inf)
     t = profile.t_at(distances, np.ones(len(places), bool), commit_below=wanted)
     poor = (np.abs(t / wanted - 1) > _GOOD_ENOUGH).reshape(-1, 2).any(axis=1).repeat(2) | profile.in_logs
     going = poor.copy()
@@ -78,9 +83,11 @@ class _Profile:
         self.lowest = FormObjective(landscape.shape, landscape.rows, law.loss).losses(
             self.anchors[:1].copy(), np.arange(1)
         )[0]
-        self.chi_squared = chi_squared(law, landscape.rows) if landscape.rows.absolute_bars else law.dof
+        unscaled = least_squares(law, landscape.rows, law.loss, np.zeros(len(landscape.rows)))[0]
+        self.variances = (errors / np.hypot.reduce(unscaled, axis=1)[places]) ** 2 / len(landscape.rows)
+        self.wanted = wanted = np.array([reach(law.parameters[k].dof or law.dof) for k in places])
         # A parameter that cannot be zero, though Wald's interval says that it can, moves by factors.
-        self.in_logs, wanted = np.zeros(len(places), bool), reach(law.dof)
+        self.in_logs = np.zeros(len(places), bool)
         to_zero = -self.best[places] / self.steps
         if (near := (to_zero > 0) & (to_zero < wanted)).any():
             beyond = near & (self.t_at(to_zero * (1 - EXACT), near, commit_below=0.0) > wanted)
@@ -97,7 +104,7 @@ class _Profile:
         growth = np.where(self.in_logs, distances * self.steps / self.best[self.places], 0.0)
         return (distances > _ENDLESS) | (growth > np.log(_ENDLESS**2))
 
-    def t_at(self, distances: Array, which: Array, commit_below: float) -> Array:
+    def t_at(self, distances: Array, which: Array, commit_below: Array | float) -> Array:
         """Each run starts from the furthest point that it has found inside the interval."""
         landscape, t = self.landscape, np.zeros(len(which))
         values = self.value_at(distances)
@@ -107,7 +114,7 @@ class _Profile:
         objective = FormObjective(landscape.shape, landscape.rows, self.law.loss, np.tile(self.fixed[which], (2, 1)))
         runs = objective.descend(starts, _TRIES, ROUGHLY / len(landscape.rows), landscape.watch).runs
         losses, found = runs.best_loss.reshape(2, -1), runs.best_weights.reshape(2, -1, len(self.best))
-        t[which] = np.sqrt(np.maximum(losses.min(axis=0) / self.lowest - 1, 0.0) * self.chi_squared)
+        t[which] = np.sqrt(np.maximum(losses.min(axis=0) - self.lowest, 0.0) / self.variances[which])
         at_bound = (values == landscape.bounds[0][self.places]) | (values == landscape.bounds[1][self.places])
         inside = which & (t < commit_below)
         self.anchors[inside] = found[losses.argmin(axis=0), np.arange(which.sum())][inside[which]]

@@ -1,0 +1,1 @@
+"""Describing the noise about a fitted formula, and allowing for it in the covariance."""
