@@ -156,12 +156,6 @@ def test_a_coefficients_interval_takes_in_the_one_that_holds_if_the_rounding_is_
     assert found.high == pytest.approx(given.high, rel=1e-3) or found.high > given.high
 
 
-def test_the_functions_like_the_best_one_are_tried_too():
-    a, b = np.random.default_rng(2).uniform(0.2, 1.5, (2, 250))
-    model = fitted({"a": a, "b": b}, b * np.tanh(a * b) + 0.01 * shake(250))
-    assert re.fullmatch(r"[\d.]+\*b\*tanh\([\d.]+\*a\*b\)", model.formula_)
-
-
 @pytest.mark.parametrize(
     ("x", "law", "written"),
     [

@@ -7,7 +7,7 @@ import pytest
 
 from punn.evidence.noise import NoiseChoice
 from punn.kernels.deep import OUTPUT, POWER
-from punn.kernels.functions import COS, EXP, LOG, SIN
+from punn.kernels.functions import ATAN, COS, EXP, LOG, SIN, TANH
 from punn.networks.deep import UNUSED, Wiring
 from punn.search import discovery, growing
 from punn.search.editing import MAX_SUMS, Term, anchors, size, with_factor, with_terms
@@ -17,6 +17,7 @@ from punn.search.search import Search
 from punn.search.simplifying import Simplified, Simplifier
 from punn.search.sweeps import CLIMB
 from punn.training.losses import SQUARED
+from punn.training.watch import Watch
 
 rng = np.random.default_rng(0)
 a, b, c = rng.uniform(0.5, 3, (3, 120))
@@ -206,3 +207,11 @@ def test_all_the_negligible_terms_are_tried_without_at_once(bench):
     table = bench({"a": a}, a**2)
     wiring = sum_of(table, term(table, 2), *(term(table, power, coefficient=1e-3) for power in (1, 3, 4)))
     assert min(map(size, trials(table, wiring, 1e-4 * np.eye(4)))) == 1
+
+
+def test_the_functions_like_the_best_one_are_tried_before_it_is_weighed(bench, monkeypatch):
+    table = bench({"a": a}, np.tanh(a) + 0.002 * NOISE)
+    mimic = function_of(table, ATAN, term(table, 1))
+    monkeypatch.setattr(discovery, "_grow", lambda search, _: search._admit([mimic], SQUARED))
+    found = discovery.discover(table.data, np.arange(120), discovery.Scope([0]), EITHER_ERROR, rng, Watch())
+    assert kinds(min(found.finalists, key=lambda each: each.length).wiring) == [TANH]

@@ -48,9 +48,11 @@ COUNTED = 6.0  # scatter as of counts or shares, for a target that could be thos
 KNOWN_SCATTER = -6.0  # if it also has just the size that counting gives it, and so needs no scale to be fitted
 PROPORTION = 0.5  # but at least this share of its expected gain, so that scatter must grow nearly in proportion
 OUTLIER = 7.0  # for each, beside saying which row it is
-UNEVEN = 2.0  # scatter that changes along an input or with the prediction, beside saying along which
-DRIFT = 2.0  # neighbouring rows that are alike, beside saying in which order
 SETTINGS_SCATTER = 6.0  # the means of replicates scatter by more than the replicates explain
+
+# Noise that the intervals allow for. Each is so cheap that one even table in 20 of 30 rows is taken to have it.
+UNEVEN = 1.5  # scatter that changes along an input or with the prediction
+DRIFT = 1.0  # neighbouring rows that are alike, beside saying in which order
 
 # Shape that the rows do not show, between them or just beyond.
 LANDMARK_OUTSIDE = 5.0  # a curve's midpoint, centre or knot

@@ -12,9 +12,9 @@ from punn.evidence.noise import EXACT, ROUNDING, robust_deviation
 from punn.evidence.score import Score
 from punn.evidence.significance import UNLIKELY, reach
 from punn.fitting.noise.counts import dispersion
-from punn.fitting.noise.describing import FEWEST_DOF, Allowance, allowance
+from punn.fitting.noise.describing import Allowance, allowance
 from punn.fitting.noise.input_errors import at_true_inputs, inputs_with_errors
-from punn.fitting.noise.linearised import Linearised
+from punn.fitting.noise.linearised import FEWEST_DOF, Linearised
 from punn.fitting.noise.uneven import expected_bars, unevenness
 from punn.formula.evaluation import Evaluator
 from punn.formula.expression import with_values
@@ -158,10 +158,9 @@ def _as_given(
     draft: Draft, rows: Dataset, places: dict[str, Array], kept: Array | slice, counted: Dispersion | None
 ) -> Noise:
     """What the error bars, the weights and counting say, before the residuals are looked at for patterns."""
-    is_overdispersed = bool(counted and counted.chance is not None and counted.chance < UNLIKELY)
     is_even = not np.ptp(rows.precisions)
     return Noise(
-        is_known=rows.absolute_bars or bool(counted and not is_overdispersed),
+        is_known=rows.absolute_bars or bool(counted and not counted.is_excessive),
         is_unweighted=is_even and rows.precision_unit == 1 and not rows.error_bars,
         bars=None if is_even else expected_bars(places, rows.precisions[kept]),
         dispersion=counted,

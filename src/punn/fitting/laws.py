@@ -16,7 +16,7 @@ from punn.fitting.formed import Formed
 from punn.fitting.inference import infer, predictions_of, trusted_rows
 from punn.fitting.learner import Choice, Outcome
 from punn.fitting.noise import wording
-from punn.fitting.noise.describing import FEWEST_DOF
+from punn.fitting.noise.linearised import FEWEST_DOF
 from punn.fitting.scoring import regression_scores
 from punn.fitting.settings import Settings
 from punn.formula.parsing import parse_quantity

@@ -47,6 +47,7 @@ class Dispersion:
     deviance: float
     ratio: float  # of the variances, by Pearson's χ²
     chance: float | None  # of so large a ratio. None if the rows cannot show one
+    is_excessive: bool
 
 
 @dataclass(frozen=True)

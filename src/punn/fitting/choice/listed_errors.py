@@ -39,7 +39,10 @@ def own_errors(law: Law, chosen: Law, rows: Dataset, folds: list[Split]) -> tupl
     unseen, on_all_rows = seen.copy(), step(slice(None))
     for own, held in folds:
         change = jacobian[held] @ (step(own) - on_all_rows)
-        unseen[held] = seen[held] * np.exp(change / seen[held]) if law.loss.error == "relative" else seen[held] + change
+        if law.loss.error == "relative":
+            unseen[held] = seen[held] * np.exp(np.nan_to_num(change / seen[held]))
+        else:
+            unseen[held] = seen[held] + change
     settings = settings_of(rows)
     fewest = min((len(np.unique(settings[own])) for own, _ in folds), default=0)
     return error(seen), error(unseen) if fewest >= max(1, len(fitted)) else None

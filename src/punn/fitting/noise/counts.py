@@ -5,7 +5,8 @@ from scipy.special import chdtrc
 
 from punn.data.dataset import Dataset
 from punn.evidence.score import counting_variance
-from punn.fitting.noise.linearised import Linearised
+from punn.evidence.significance import OUTSIDE, UNLIKELY
+from punn.fitting.noise.linearised import FEWEST_DOF, Linearised
 from punn.kernels.blocks import Array
 from punn.model.noise import Dispersion
 from punn.training.losses import Loss
@@ -21,5 +22,7 @@ def dispersion(predictions: Array, rows: Dataset, loss: Loss, fit: Linearised) -
     pearson = np.sum((weights * (predictions - rows.y) ** 2 / variances)[telling])
     dof = telling.sum() - np.sum(fit.basis[telling] ** 2)
     if dof < 0.5:
-        return Dispersion(deviance, 1.0, None)
-    return Dispersion(deviance, float(pearson / dof), float(chdtrc(dof, pearson)))
+        return Dispersion(deviance, 1.0, None, False)
+    chance = float(chdtrc(dof, pearson))
+    # A ratio from very few rows would cost most of the intervals' precision, and so must be clearer.
+    return Dispersion(deviance, float(pearson / dof), chance, chance < (OUTSIDE if dof >= FEWEST_DOF else UNLIKELY))

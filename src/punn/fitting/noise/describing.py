@@ -10,12 +10,11 @@ from punn.data.dataset import Dataset
 from punn.data.splits import some_rows
 from punn.fitting.noise.drift import drifting
 from punn.fitting.noise.groups import Clusters
-from punn.fitting.noise.linearised import Linearised
+from punn.fitting.noise.linearised import FEWEST_DOF, Linearised
 from punn.fitting.noise.uneven import unevenness
 from punn.kernels.blocks import Array
 from punn.model.noise import Groups, Noise
 
-FEWEST_DOF = 8  # from which residuals can show a pattern
 _TYPICAL_ROWS = 9
 
 

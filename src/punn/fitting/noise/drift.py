@@ -14,6 +14,7 @@ from punn.model.noise import PREDICTION, ROW_ORDER, Drift
 
 _BINS = 100  # of frequencies. The slowest waves have one each
 _MEMORIES = 12  # that are tried, from under a row to the whole table
+_LONG = 10.0  # rows, past which a memory gets rarer. Otherwise any strong drift would be taken for a random walk
 _WHITE = {0.0: 0.55, 0.3: 0.15, 1.0: 0.15, 4.0: 0.15}  # priors, for so much independent noise on top of the drift
 
 
@@ -33,10 +34,10 @@ def drifting(fit: Linearised, scatters: Array, target: Array) -> Drifting | None
         return None
     along = max(orders, key=lambda name: _evidence_at_a_glance(even, name))
     order, waves = _order(fit, along), _Waves(len(fit))
-    evidence, weights = waves.weighed(even.columns[order])
-    if evidence < prices.DRIFT + 2 * np.log(_distinct(fit, orders)):
+    found = waves.weighed(even.columns[order])
+    if found.evidence < 2 * np.log(_distinct(fit, orders)):
         return None
-    spectrum = weights @ waves.spectra
+    spectrum = found.pooled(waves.spectra)
     covariance = np.tensordot(spectrum, waves.grams(fit.basis[order] * scatters[order, None]), 1)
     variance = float(np.average(spectrum, weights=waves.counts))
     correlation = float(np.average(spectrum * np.cos(waves.frequencies), weights=waves.counts)) / variance
@@ -69,14 +70,15 @@ class _Waves:
         self.starts = np.unique(np.geomspace(1, rows, _BINS).round().astype(int)) - 1
         self.counts = np.diff(self.starts, append=rows)
         self.frequencies = np.pi * (self.starts + (self.counts - 1) / 2) / rows
-        likeness = np.exp(-1 / np.geomspace(0.6, rows, _MEMORIES))[:, None]
+        memories = np.geomspace(0.6, rows, _MEMORIES)
+        likeness = np.exp(-1 / memories)[:, None]
         drifts = 1 / (1 + likeness**2 - 2 * likeness * np.cos(self.frequencies))
         drifts /= np.average(drifts, axis=1, weights=self.counts)[:, None]
         self.spectra = np.vstack([drifts + white for white in _WHITE])
-        self.priors = np.repeat([*_WHITE.values()], _MEMORIES)
+        self.priors = np.outer([*_WHITE.values()], (1 + memories / _LONG) ** -0.5).ravel()
 
     def grams(self, columns: Array) -> Array:
         return grams_of(dct(columns, axis=0, norm="ortho"), self.starts)
 
     def weighed(self, columns: Array) -> Weighed:
-        return weighed(self.grams(columns), self.counts, self.spectra, self.priors)
+        return weighed(self.grams(columns), self.counts, self.spectra, self.priors, prices.DRIFT)

@@ -12,6 +12,8 @@ from punn.model.law import Draft
 from punn.model.noise import PREDICTION
 from punn.training.losses import Loss
 
+FEWEST_DOF = 8  # from which residuals can show a pattern
+
 
 @dataclass(frozen=True)
 class Linearised:

@@ -8,7 +8,7 @@ from punn.data.splits import ROWS_TO_FIT, some_rows
 from punn.evidence import prices
 from punn.evidence.noise import EXACT
 from punn.fitting.noise.linearised import Linearised, grams_of
-from punn.fitting.noise.patterns import weighed
+from punn.fitting.noise.patterns import either, weighed
 from punn.kernels.blocks import Array
 from punn.model.noise import Profile
 
@@ -20,23 +20,24 @@ _BAR_KNOTS = (2, 3, 5, 9)
 
 class Unevenness(NamedTuple):
     profile: Profile | None  # in the residuals' units
-    evidence: float  # that is left after its price
+    evidence: float  # 2 ln of its odds
 
 
 def unevenness(fit: Linearised) -> Unevenness:
     """The expected scatter, along whichever input or prediction shows it best."""
     fit = fit.take(some_rows(len(fit), ROWS_TO_FIT))
-    grams, best = grams_of(fit.columns, np.arange(len(fit))), Unevenness(None, 0.0)
+    grams, found = grams_of(fit.columns, np.arange(len(fit))), []
     for along, places in fit.places.items():
-        if len(knots := _knots(places, _KNOTS)) < 2:
-            continue
-        scatters, priors = _patterns(knots, places)
-        evidence, weights = weighed(grams, np.ones(len(fit)), (scatters @ _hats(knots, places)) ** 2, priors)
-        evidence -= prices.UNEVEN + 2 * np.log(len(fit.places))
-        if evidence > best.evidence:
-            factors = np.sqrt(weights @ scatters**2)
-            best = Unevenness(Profile(along, tuple(knots.tolist()), tuple(factors.tolist())), evidence)
-    return best
+        if len(knots := _knots(places, _KNOTS)) > 1:
+            scatters, priors = _patterns(knots, places)
+            own = weighed(grams, np.ones(len(fit)), (scatters @ _hats(knots, places)) ** 2, priors, prices.UNEVEN)
+            found.append((own, along, knots, scatters))
+    evidence = either([each[0].evidence for each in found])
+    if not evidence > 0:
+        return Unevenness(None, 0.0)
+    best, along, knots, scatters = max(found, key=lambda each: each[0].evidence)
+    factors = np.sqrt(best.pooled(scatters**2))
+    return Unevenness(Profile(along, tuple(knots.tolist()), tuple(factors.tolist())), evidence)
 
 
 def _patterns(knots: Array, places: Array) -> tuple[Array, Array]:
