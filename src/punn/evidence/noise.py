@@ -91,6 +91,9 @@ def _has_one_sign(target: Array) -> bool:
 
 
 def _possible_errors(target: Array) -> Iterator[Error]:
+    if np.ptp(target) == 1 and np.isin(target, (0, 1)).all():  # a density would outbid any probability
+        yield "shares"
+        return
     yield "absolute"
     if _has_one_sign(target) or (target.all() and np.log(np.abs(target)).std() > _DECADES):
         yield "relative"

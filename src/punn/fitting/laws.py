@@ -100,7 +100,7 @@ def _noise_choice(data: Dataset, target: int, settings: Settings) -> NoiseChoice
     noise = NoiseChoice.named(settings.loss, settings.huber_delta, data.Y[:, target], data.targets[target])
     if data.input_bars is not None:
         return NoiseChoice(("absolute",), "squared")
-    if data.error_bars and len(noise.errors) > 1:
+    if data.error_bars and settings.loss == "auto":
         noise = replace(noise, errors=("absolute",))
     if settings.absolute_sigma and noise.tails == "auto":
         noise = replace(noise, tails="squared")
@@ -157,7 +157,7 @@ def _noise_notes(law: Law, data: Dataset, requested: str) -> list[str]:
     else:
         found = infer(law, data.take(slice(ROWS_TO_FIT)), law.loss, adapts=True).noise
         assumed = wording.assumption_of_a_named_loss(law, requested, found)
-    return [wording.method(law, requested, data.trials), assumed]
+    return [wording.method(law, requested), assumed]
 
 
 def _doubts(law: Law, data: Dataset) -> list[str]:

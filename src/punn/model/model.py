@@ -76,6 +76,12 @@ class Model:
             return (f"log-odds of {self.classes[1]}",)
         return tuple(f"score of {label}" for label in self.classes) or self.targets
 
+    @property
+    def output_labels(self) -> tuple[str, ...]:
+        """For people to read."""
+        trials = self.signature.trials
+        return tuple(f"{name} / {trials}" for name in self.targets) if trials else self.output_names
+
     @cached_property
     def program(self) -> Program:
         return self.network.program() if self.network else Program((), tuple(law.full for law in self.laws))

@@ -36,7 +36,7 @@ def fit(ax: Axes, model: Model, rows: Dataset, output: int = 0) -> Axes:
     if model.classes:
         raise InputError("This plot is for a regression. For classes there are 'confusion' and 'effect'.")
     place, measured, fitted = lone_input(model), rows.Y[:, output], model.outputs(rows.X)[:, output]
-    x, name = fitted if place is None else rows.X[:, place], model.targets[output]
+    x, name = fitted if place is None else rows.X[:, place], model.output_labels[output]
     relative = bool(model.laws) and model.laws[output].loss.error == "relative"
     below, bars = ax.inset_axes((0, -0.34, 1, 0.28), sharex=ax), rows.precisions**-0.5 if rows.error_bars else None
     grid = _scaled_axis(ax, x)

@@ -39,7 +39,7 @@ def _points(ax: Axes, model: Model, rows: Dataset, output: int, x: Array, y: Arr
 def _regression(model: Model, rows: Dataset, output: int) -> tuple[Array, Array, str]:
     if model.classes:
         raise InputError("This plot is for a regression. For classes there are 'confusion' and 'effect'.")
-    return model.outputs(rows.X)[:, output], rows.Y[:, output], model.targets[output]
+    return model.outputs(rows.X)[:, output], rows.Y[:, output], model.output_labels[output]
 
 
 def predicted(ax: Axes, model: Model, rows: Dataset, output: int = 0) -> Axes:

@@ -12,7 +12,7 @@ from punn.report.text import aligned, printable
 
 def summary(model: Model) -> str:
     text = Printer()
-    headline = [f"{name} = {text(law.short)}" for name, law in zip(model.output_names, model.laws, strict=False)]
+    headline = [f"{name} = {text(law.short)}" for name, law in zip(model.output_labels, model.laws, strict=False)]
     blocks = ["\n".join(headline or model.notes[:1]) + ("" if model.finished else "\n(unfinished)")]
     lines = [
         f"{target + ': ' if len(model.targets) > 1 else ''}{rows}: {', '.join(map(' '.join, measures)) or 'no score'}"
@@ -23,7 +23,7 @@ def summary(model: Model) -> str:
     if model.classes:
         title, rows = facts.confusion_rows(model)
         blocks.append(f"{title}:\n{aligned(rows)}")
-    for name, law in zip(model.targets, () if model.classes else model.laws, strict=False):
+    for name, law in zip(model.output_labels, () if model.classes else model.laws, strict=False):
         blocks.append(f"Parameters of {name} = {text(law.expression)}\n{aligned(facts.parameter_rows(law))}")
         if law.forms:
             blocks.append(f"Forms compared:\n{aligned(facts.form_rows(law))}")

@@ -15,6 +15,7 @@ from punn.evidence.noise import EXACT, PRECISE, ROUNDING, NoiseChoice
 from punn.evidence.score import Score, Scorer
 from punn.evidence.shape import Surroundings
 from punn.fitting.choice.entry import Entry
+from punn.fitting.noise.input_errors import at_true_inputs, fitted_orthogonally
 from punn.formula.evaluation import Evaluator
 from punn.formula.expression import Expr, leaf, rewritten, with_values
 from punn.kernels.blocks import Array
@@ -87,7 +88,8 @@ class Pool:
     def ranking(self) -> list[Placed]:
         """The best first, each curve once in its cheapest spelling, and with weights that add up to 1."""
         around = Surroundings(self.ordinary_rows())
-        ranked = self._with_departures(self._distinct(self._with_shapes(self._as_independent(), around)), around)
+        placed = self._as_independent() if self.rows.input_bars is None else self._by_their_distances()
+        ranked = self._with_departures(self._distinct(self._with_shapes(placed, around)), around)
         weights = softmax([-each.total / 2 for each in ranked])
         return [replace(each, weight=float(weight)) for each, weight in zip(ranked, weights, strict=True)]
 
@@ -114,6 +116,18 @@ class Pool:
         scorer = replace(self.scorer, independence=worth)
         again = [replace(each, score=self._score(each.entry, each.predictions, scorer)) for each in self.placed]
         return [each for each in again if np.isfinite(each.total)] or self.placed
+
+    def _by_their_distances(self) -> list[Placed]:
+        """The best, and the best for each count of constants, fitted and scored with the inputs' errors."""
+        ranked, results = in_order(self.placed), []
+        by_constants = {round(each.entry.constants): each for each in reversed(ranked)}
+        for each in dict.fromkeys([*ranked[:_COMPARED], *by_constants.values()]):
+            draft = fitted_orthogonally(each.entry.draft, self.rows)
+            entry = replace(each.entry, draft=draft, constants=sum(not p.rounded for p in draft.parameters))
+            placed, moved = self.scored(entry), at_true_inputs(draft, self.rows)
+            scorer = replace(self.scorer, target=moved.y / self.scorer.unit, precisions=moved.precisions)
+            results.append(replace(placed, score=self._score(entry, placed.evaluate(moved.X)[0], scorer)))
+        return [each for each in results if np.isfinite(each.total)] or ranked
 
     @staticmethod
     @np.errstate(all="ignore")

@@ -11,7 +11,7 @@ from punn.formula.expression import input_names, leaf, with_values
 from punn.kernels.blocks import TINY, Array
 from punn.model.law import Draft
 
-_MOST_STEPS, _SETTLED = 60, 1e-12  # towards a row's nearest point on the curve, and of its squared distance
+_MOST_STEPS, _SETTLED = 60, 1e-12  # for each row's nearest point on the curve, and for the parameters
 _MOST_TURNS = 5  # of fitting, and of estimating the target's own scatter
 _SHARES = np.geomspace(1e-6, 1, 200)  # of the misses' variance, that may be the target's own
 
@@ -123,4 +123,6 @@ def _descended(distances: _Distances, start: Array, bounds: tuple[Array | float,
 
     if not np.isfinite(misses(start)).all():
         return start
-    return least_squares(misses, start, jacobian, bounds, x_scale="jac", ftol=_SETTLED, xtol=_SETTLED, gtol=None).x
+    return least_squares(
+        misses, start, jacobian, bounds, x_scale="jac", ftol=_SETTLED, xtol=_SETTLED, gtol=None, max_nfev=_MOST_STEPS
+    ).x

@@ -7,14 +7,13 @@ from punn.model.noise import PREDICTION, ROW_ORDER, Noise
 _METHODS = {"squared": "least squares", "huber": "Huber's loss", "student": "a loss that resists outliers"}
 
 
-def method(law: Law, requested: str, trials: str) -> str:
+def method(law: Law, requested: str) -> str:
     loss, noise = law.loss, law.noise
-    reason = ", which suits these data best" if requested == "auto" and not (trials or noise.inputs) else ""
+    reason = ", which suits these data best" if requested == "auto" and not noise.inputs else ""
     if loss.is_counted:
         kind = "counts do (Poisson)" if loss.error == "counts" else "shares do (binomial)"
-        meaning = f" The formula is the share of {trials!r}." if trials else ""
         deviance = f" The deviance is {noise.dispersion.deviance:.5g}." if noise.dispersion else ""
-        return f"Fitted by maximum likelihood for values that scatter as {kind}{reason}.{meaning}{deviance}"
+        return f"Fitted by maximum likelihood for values that scatter as {kind}{reason}.{deviance}"
     if noise.inputs:
         how = f"orthogonal distances, with the errors in {listed([*map(repr, noise.inputs)])}"
     else:
