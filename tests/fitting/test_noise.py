@@ -157,6 +157,16 @@ def test_a_table_that_is_sorted_by_its_target_does_not_drift():
     assert "from row to row" not in said(fitted(x[np.argsort(y)], np.sort(y)))
 
 
+def test_bars_that_are_worked_out_from_the_target_are_no_drift():
+    counts = [np.random.default_rng(seed).poisson(90 * np.exp(-X / 3)) for seed in range(10)]
+    fits = [fitted(X, y, "decay", {"sigma": np.sqrt(np.maximum(y, 1))}, holdout=0) for y in counts]
+    assert sum(bool(noise_of(each).drift) for each in fits) <= 2
+
+
+def test_a_random_walks_excursions_are_not_uneven_scatter():
+    assert sum(bool(noise_of(fitted(X, shake(seed=seed).cumsum(), holdout=0)).uneven) for seed in range(20)) <= 3
+
+
 def test_a_named_loss_keeps_the_textbooks_numbers_and_says_what_they_ignore():
     y = 3 * X - 15 + drift(40).cumsum()
     model = fitted(X, y, loss="squared")
@@ -190,6 +200,56 @@ def test_overdispersed_counts_get_the_errors_of_quasi_likelihood():
     glm = sm.GLM(y, DESIGN, sm.families.Poisson()).fit(scale="X2")
     np.testing.assert_allclose(model.parameters_.std_error, glm.bse, rtol=1e-5)
     assert "allow for overdispersion" in said(model)
+
+
+def test_overdispersion_shows_in_sparse_counts():
+    x = np.linspace(0, 1, 400)
+    y = np.random.default_rng(0).negative_binomial(0.1, 0.1 / (0.1 + np.exp(x - 1.2)))
+    glm = sm.GLM(y, sm.add_constant(x), sm.families.Poisson()).fit(scale="X2")
+    dispersion = noise_of(fitted(x, y, "exp(a + b*x)", loss="poisson")).dispersion
+    assert dispersion.is_excessive
+    assert dispersion.ratio == pytest.approx(glm.scale, rel=0.05)
+
+
+def test_the_size_of_equal_weights_is_no_overdispersion():
+    plain, weighted = (fitted(X, decays(), "decay", {"sample_weight": w}, loss="poisson") for w in (None, X * 0 + 100))
+    assert "overdispersion" not in said(weighted)
+    np.testing.assert_allclose(weighted.parameters_.std_error, plain.parameters_.std_error, rtol=0.2)
+
+
+DOSES, DEAD = np.array([0, 1, 2, 4, 8, 16, 32.0]), np.array([0, 2, 5, 14, 20, 24, 25])
+
+
+def test_a_control_with_no_deaths_does_not_pin_the_baseline_down():
+    found = fitted(DOSES, DEAD, "dose-response", {"trials": 30}).parameters_
+    assert found.high["y0"] == pytest.approx(1 - np.exp(-3.841 / 2 / 30), rel=0.1)
+    assert found.value["n"] > 0
+
+
+def test_a_death_that_the_form_rules_out_is_refused():
+    with pytest.raises(InputError, match="is 0 at x = 0"):
+        fitted(DOSES, DEAD + 1, "1/(1 + (m/x)^n)", {"trials": 30})
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_line_through_zeros_and_ones_reaches_its_bounded_optimum(seed):
+    y = 1 * (np.random.default_rng(seed).random(40) < 1 / (1 + np.exp(5 - X)))
+
+    def deviance(ends):
+        return -2 * stats.bernoulli.logpmf(y, np.linspace(*ends, 40)).sum()
+
+    best = optimize.minimize(deviance, [0.3, 0.7], bounds=[(1e-9, 1 - 1e-9)] * 2).fun
+    assert noise_of(fitted(X, y)).dispersion.deviance == pytest.approx(best, abs=0.1)
+
+
+def test_the_search_finds_a_logistic_regression_in_few_rows_with_a_repeat():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.uniform(1, 5, (50, 2)), columns=["a", "b"])
+    frame["y"] = 1 * (rng.random(50) < 1 / (1 + np.exp(-2 * (frame.a - frame.b))))
+    frame = frame.iloc[[0, *range(50)]]
+    glm = sm.GLM(frame.y, sm.add_constant(frame[["a", "b"]]), sm.families.Binomial()).fit()
+    model = ProductUnitRegressor().fit(frame[["a", "b"]], frame.y)
+    assert noise_of(model).dispersion.deviance < glm.deviance + 1
 
 
 def test_a_rate_with_its_exposure_as_weight_is_a_count():
@@ -269,6 +329,10 @@ def test_errors_in_x_alone_do_not_flatten_a_slope():
     model = fitted(x, y, given={"input_sigma": {"x": 1.2}})
     assert np.diff(model.predict(at([2, 8]))) / 6 == pytest.approx(3, abs=0.1)  # least squares gives 2.55
     assert model.model_.laws[0].scatter == pytest.approx(2, rel=0.25)
+
+
+def test_input_bars_far_larger_than_the_misses_are_warned_of():
+    assert "as the error bars say" in fitted(X, 3 * X + shake(), given={"input_sigma": {"x": 5}}).warnings_[0]
 
 
 PUBLISHED = {
@@ -374,6 +438,18 @@ def test_the_command_line_takes_the_trials_and_bars_of_new_rows(punn_cli):
     assert table("--interval").eval("dead_high - dead_low").tolist() == pytest.approx([0.62, 0.075], rel=0.1)
     assert table("--interval", "--sigma", "bar").eval("dead_high - dead_low")[1] == pytest.approx(0.784, rel=0.01)
     assert table("--solve", "x").x_solved.tolist() == pytest.approx([5.5, 5.5], rel=0.05)
+
+
+def test_one_number_of_trials_holds_for_new_rows_too(punn_cli):
+    at(X).assign(dead=np.random.default_rng(0).binomial(40, X / 11)).to_csv("fit.csv", index=False)
+    assert "dead / 40 = " in punn_cli("fit", "fit.csv", "--form", LINE, "--trials", "40", "--out", "model.json")[1]
+    solved = pd.read_csv(io.StringIO(punn_cli("predict", "model.json", "fit.csv", "--solve", "x")[1]))
+    assert (solved.x_solved - solved.x).abs().mean() < 1
+
+
+def test_counts_are_refused_where_the_model_has_shares():
+    with pytest.raises(InputError, match="give shares"):
+        fitted(DOSES, DEAD, "hill", {"trials": 30}).score(at(DOSES), DEAD)
 
 
 @pytest.fixture(scope="module")

@@ -47,8 +47,8 @@ def named_targets(y: Any, values: Array) -> pd.DataFrame:
 
 
 def named_trials(trials: Any, rows: int) -> pd.Series:
-    name = getattr(trials, "name", None)
     totals = finite_matrix("trials", for_each_row(trials, rows), 1, rows)[:, 0]
+    name = getattr(trials, "name", None) if np.ndim(trials) else f"{totals[0]:.0f}"
     return pd.Series(totals, name=name if isinstance(name, str) else "trials")
 
 
@@ -71,8 +71,7 @@ def labelled_rows(estimator: BaseEstimator, model: Model, X: Any, y: Any, sigma:
             raise InputError(f"The model has no class {strange[0]!r}.")
         y = np.eye(len(places))[[places[label] for label in np.ravel(y).tolist()]]
     Y = finite_matrix("y", y, len(model.classes or model.targets), len(matrix))
-    if model.signature.trials and Y.max() > 1:
-        raise InputError(f"The formula gives a share, so divide y by {model.signature.trials!r}.")
+    model.require_shares(Y)
     precisions = checked_precisions(None if sigma is None else precisions_of(sigma), len(Y))
     return Dataset(matrix, model.columns, Y, model.targets, model.classes, precisions, rows, (), sigma is not None)
 

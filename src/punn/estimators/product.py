@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -175,13 +176,20 @@ class ProductUnitRegressor(Regressor, _Formulas):
 
         Rows with the same label in `groups`, such as a subject or a batch, are validated together, and the intervals
         allow for their being alike. With `trials`, `y` counts successes, and the formula is their share.
-        `input_sigma` gives the error bars of inputs by name. For it and `trials`, one number stands for all rows.
+        `input_sigma` gives the error bars of inputs by name. For bars and trials, one number stands for all rows.
         """
         if not isinstance(input_sigma, Mapping | None):
             raise InputError('input_sigma names the inputs that have error bars, as in {"x": bars}.')
+        if isinstance(sigma, Real):
+            sigma = for_each_row(sigma, len(np.asarray(y)))
         weights = _weights(sample_weight, sigma)
         self._fit(X, y, weights, error_bars=sigma is not None, groups=groups, trials=trials, input_bars=input_sigma)
         return self
+
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """R². After a fit with trials, `y` holds shares."""
+        self.fitted().require_shares(np.asarray(y, float))
+        return float(super().score(X, y, sample_weight))
 
     def predict_interval(
         self,

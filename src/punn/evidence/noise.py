@@ -51,6 +51,8 @@ class NoiseChoice:
             raise InputError(f"The loss {name!r} takes logarithms, but {label!r} has zeros or changes sign.")
         if loss.is_counted and target.min() < 0:
             raise InputError(f"The loss {name!r} is for counts, but {label!r} goes down to {target.min():g}.")
+        if loss.is_counted and not target.any():
+            raise InputError(f"{label!r} is 0 in every row, so there is nothing to fit.")
         if loss.error == "shares" and target.max() > 1:
             raise InputError(
                 f"{label!r} goes up to {target.max():g}, so the loss 'binomial' needs to know out of how many: "

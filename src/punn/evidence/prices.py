@@ -44,8 +44,8 @@ CONSTANT = 2.0  # at least, as in AIC. `score.price_of_constants` says how much 
 # Noise other than even, normal and independent.
 RELATIVE, A_DECADE = 8.0, 3.0  # it costs so much less for each decade that the target spans, down to nothing
 OF_A_PRODUCT = 2.0  # and so much less about a formula that is no sum: factors that multiply have errors that do
-COUNTED = 6.0  # scatter as of counts or shares, for a target that could be those
-KNOWN_SCATTER = -6.0  # if it also has just the size that counting gives it, and so needs no scale to be fitted
+COUNTED = 8.0  # scatter as of counts or shares, for a target that could be those
+KNOWN_SCATTER = -5.0  # if it also has just the size that counting gives it, and so needs no scale to be fitted
 PROPORTION = 0.5  # but at least this share of its expected gain, so that scatter must grow nearly in proportion
 OUTLIER = 7.0  # for each, beside saying which row it is
 SETTINGS_SCATTER = 6.0  # the means of replicates scatter by more than the replicates explain

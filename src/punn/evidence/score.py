@@ -118,19 +118,21 @@ class Scorer:
             return Score(loss, scale, misfit, float(for_outliers + price), tuple(outliers.tolist()))
 
         for_constants = price_of_constants(constants, worth * rows, unexplained / total)
-        if loss.is_counted and (variance := self.counting_variance):
-            yield scored(
-                unexplained / variance + rows * np.log(2 * np.pi * variance), for_constants + prices.KNOWN_SCATTER
-            )
-            if unexplained < rows * variance:  # counts cannot scatter by less
-                return
-        yield scored(_deviance(unexplained, rows), for_constants)
+        least = self.counting_variance if loss.is_counted else 0.0  # counts cannot scatter by less
+        if least:
+            yield scored(unexplained / least + rows * np.log(2 * np.pi * least), for_constants + prices.KNOWN_SCATTER)
+        if unexplained >= rows * least:
+            yield scored(_deviance(unexplained, rows), for_constants)
         if self.settings is None:
             return
         codes = self.settings[kept]
         count, between = len(np.unique(codes)), _between_settings(misses[kept], weights, codes)
-        between, within = between + count * floor, max(unexplained - between, rows * floor)
-        if constants < count < rows and between / (count - constants) > within / (rows - count):
+        between, within = between + count * floor, max(unexplained - between, rows * floor, (rows - count) * least)
+        if (
+            constants < count < rows
+            and unexplained >= rows * least
+            and between / (count - constants) > within / (rows - count)
+        ):
             share = between / _between_settings(deviations, weights, codes)
             price = price_of_constants(constants, max(worth * count, constants + 1), share) + prices.SETTINGS_SCATTER
             deviance = _deviance(between, count) + _deviance(within, rows - count)
@@ -181,7 +183,7 @@ class Scorer:
         Real scatter often grows more slowly, and a relative fit then gives up the largest rows for the smallest.
         Least squares is safe there, if its sum of squares rests on more than a few rows.
         """
-        squares = self.precisions * self.target**2
+        squares = self.target**2
         gain = len(squares) * max(0.0, np.log(squares.mean()) - 2 * self._values["relative"].mean())
         rests_on = squares.sum() ** 2 / (squares @ squares)
         return float(prices.PROPORTION * self.independence * gain * max(0.0, 1 - FEWEST_SETTINGS / rests_on))
@@ -212,7 +214,10 @@ class Scorer:
 
 def counting_variance(rows: Dataset) -> float:
     """It is 0 unless each target times its weight is a count, as a rate times its exposure is."""
-    counts = rows.y * rows.precisions * rows.precision_unit
+    weights = rows.precisions * rows.precision_unit
+    if rows.y.max() > 1 and are_whole(rows.y):  # these are no rates, so any weights are only ratios
+        return float(np.allclose(weights, 1))
+    counts = rows.y * weights
     return 1 / rows.precision_unit if counts.max() > 0.5 and are_whole(counts) else 0.0
 
 

@@ -120,11 +120,11 @@ class LatexPrinter(Printer):
 
 def write(model: Model) -> str:
     """Formulas are in their short form. A network has a line per unit."""
-    text, (steps, outputs) = LatexPrinter(_symbols([*model.used, *model.output_names])), model.program
+    text, (steps, outputs) = LatexPrinter(_symbols([*model.used, *model.output_labels])), model.program
     text.steps = {name: f"h_{{{name[1:].replace('_', ',')}}}" for name, _ in steps}
     lines = [(text.steps[name], text(expression)) for name, expression in steps]
     lines += zip(
-        map(text.name, model.output_names), map(text, [law.short for law in model.laws] or outputs), strict=True
+        map(text.name, model.output_labels), map(text, [law.short for law in model.laws] or outputs), strict=True
     )
     if len(lines) == 1:
         return "{} = {}\n".format(*lines[0])

@@ -31,7 +31,7 @@ def quoted(text: object) -> str:
 def description(model: Model, names: dict[str, str], comment: str) -> list[str]:
     """Comment lines that say what goes in and what comes out."""
     lines = [
-        f"Predicts {', '.join(map(quoted, model.targets))}. Exported by punn.",
+        f"Predicts {', '.join(map(quoted, model.target_labels))}. Exported by punn.",
         "Inputs, with their training ranges:",
     ]
     for column in model.columns:

@@ -67,6 +67,10 @@ class Formed:
             forms = compared(self.texts, [each.law for each in self.fits], self.data, self._holds)
             fit = next(fit for fit, form in zip(self.fits, forms, strict=True) if form.chosen)
             fit, notes = fit._replace(law=replace(fit.law, forms=forms)), [conclusion(forms)]
+            if not all(each.law.noise.is_plain for each in self.fits):
+                notes.append(
+                    "The weights and tests allow for the noise about the closest form, and AIC and BIC do not."
+                )
         if along := verdict.pattern(fit.law, self.data.take(some_rows(len(self.data), ROWS_TO_FIT))):
             notes.append(
                 f"The misses have a pattern along {along!r}, so the form leaves something out, or the noise drifts."

@@ -11,16 +11,15 @@ from punn.data.splits import ROWS_TO_CHECK, ROWS_TO_FIT, some_rows
 from punn.evidence.noise import EXACT, ROUNDING, robust_deviation
 from punn.evidence.score import Score
 from punn.evidence.significance import UNLIKELY, reach
-from punn.fitting.noise.counts import dispersion
-from punn.fitting.noise.describing import Allowance, allowance
-from punn.fitting.noise.input_errors import at_true_inputs, inputs_with_errors
+from punn.fitting.noise.counts import dispersion, off_the_wall
+from punn.fitting.noise.describing import allowance, as_given
+from punn.fitting.noise.input_errors import at_true_inputs, own_variance
 from punn.fitting.noise.linearised import FEWEST_DOF, Linearised
-from punn.fitting.noise.uneven import expected_bars, unevenness
+from punn.fitting.noise.uneven import unevenness
 from punn.formula.evaluation import Evaluator
 from punn.formula.expression import with_values
 from punn.kernels.blocks import Array
 from punn.model.law import DIGITS, Draft, Law, Parameter
-from punn.model.noise import Dispersion, Noise
 from punn.training.losses import STUDENT_DOF, Loss
 
 _SINGULAR, _HUGE = 1e-14, 1e300
@@ -58,8 +57,8 @@ def trusted_rows(law: Law, rows: Dataset) -> Array:
 
 def chi_squared(law: Law, rows: Dataset) -> float:
     """The summed squares of the misses, each in units of its error bar."""
-    rows = at_true_inputs(law, rows)
-    return float(np.sum((residuals_of(predictions_of(law, rows), rows, law.loss) * np.sqrt(rows.precision_unit)) ** 2))
+    unit, rows = 1 / own_variance(law, rows), at_true_inputs(law, rows)
+    return float(np.sum((residuals_of(predictions_of(law, rows), rows, law.loss) * np.sqrt(unit)) ** 2))
 
 
 @np.errstate(all="ignore")
@@ -90,36 +89,27 @@ def infer(draft: Draft, given: Dataset, loss: Loss, *, adapts: bool = False) -> 
     """Wald intervals, which allow for the noise that is given, and if it `adapts` for what the residuals show."""
     rows, unit = at_true_inputs(draft, given), loss.unit(given.size)
     predictions = predictions_of(draft, rows)
+    rows = off_the_wall(predictions, rows, loss)
     residuals, dof = pulls_of(predictions, rows, loss) / unit, max(1, len(rows) - len(draft.parameters))
     pulls, deviation, scatter, far = _measured(residuals, replace(loss, knee=loss.knee / unit), dof)
     precisions = rows.precisions.copy()
     precisions[far] = 0.0  # an outlier far out along an input would seem to pin the constants down
     root, step, undetermined = least_squares(draft, replace(rows, precisions=precisions), loss, pulls * unit)
-    kept, solid = precisions.nonzero()[0] if len(far) else slice(None), root.any(axis=0)
-    trusted = rows.take(kept)
-    fit = Linearised.of(draft, trusted, loss, root[:, solid], residuals[kept])
-    noise = _as_given(draft, given, fit.places, kept, dispersion(predictions[kept], trusted, loss, fit))
+
+    kept = precisions.nonzero()[0] if len(far) else slice(None)
+    fit, trusted = Linearised.of(draft, rows.take(kept), loss, root, residuals[kept]), given.take(kept)
+    noise = as_given(draft, trusted, fit, dispersion(predictions[kept], trusted, loss, fit))
     if noise.is_known:
-        deviation = scatter = rows.precision_unit**-0.5 / unit
+        deviation = scatter = given.precision_unit**-0.5 / unit
         dof = _AS_GOOD_AS_KNOWN
-    allowed = Allowance(noise, np.eye(solid.sum()))
-    if fit.dof > 0 and solid.any() and ROUNDING < np.sqrt(np.mean(fit.residuals**2)) < np.inf:
-        size = deviation if noise.is_known else np.sqrt(fit.residuals @ fit.residuals / fit.dof)
-        allowed = allowance(
-            noise, replace(fit, residuals=fit.residuals / size), trusted, looks=adapts and not noise.is_known
-        )
-    dofs = [
-        allowed.dof(row / length) if allowed.dof and (length := np.hypot.reduce(row)) else None
-        for row in root[:, solid]
-    ]
-    if not allowed.noise.is_plain:
-        variances, axes = np.linalg.eigh(allowed.covariance)
-        root[:, solid] = root[:, solid] @ (axes * np.sqrt(np.maximum(variances, EXACT**2)))
-    root = np.nan_to_num(root * deviation * unit)
+    elif noise.dispersion:
+        deviation = scatter = np.sqrt(noise.dispersion.ratio / given.precision_unit)
+    allowed = allowance(noise, fit, trusted, deviation, adapts=adapts)
+
+    with_dofs = [replace(each, dof=own) for each, own in zip(draft.parameters, allowed.dofs(root), strict=True)]
+    root = np.nan_to_num(allowed.applied_to(root) * deviation * unit)
     undetermined |= len(rows) <= len(step) and not noise.is_known
-    parameters = _with_intervals(
-        [replace(p, dof=own) for p, own in zip(draft.parameters, dofs, strict=True)], root, step, undetermined, dof
-    )
+    parameters = _with_intervals(with_dofs, root, step, undetermined, dof)
     typical, labels = float(np.median(given.precisions)), rows.rows.labels[far].tolist()
     return Law(
         draft.expression,
@@ -154,20 +144,6 @@ def _measured(residuals: Array, loss: Loss, dof: int) -> _Measured:
     return _Measured(pulls / firmness, deviation, scatter, far[np.argsort(-np.abs(residuals[far]), kind="stable")])
 
 
-def _as_given(
-    draft: Draft, rows: Dataset, places: dict[str, Array], kept: Array | slice, counted: Dispersion | None
-) -> Noise:
-    """What the error bars, the weights and counting say, before the residuals are looked at for patterns."""
-    is_even = not np.ptp(rows.precisions)
-    return Noise(
-        is_known=rows.absolute_bars or bool(counted and not counted.is_excessive),
-        is_unweighted=is_even and rows.precision_unit == 1 and not rows.error_bars,
-        bars=None if is_even else expected_bars(places, rows.precisions[kept]),
-        dispersion=counted,
-        inputs=tuple(rows.columns[place].name for place in inputs_with_errors(draft, rows)),
-    )
-
-
 @np.errstate(all="ignore")
 def is_only_uneven(draft: Draft, rows: Dataset, score: Score) -> bool:
     """Whether uneven scatter explains the rows that look like outliers better than calling them so does."""
@@ -176,7 +152,7 @@ def is_only_uneven(draft: Draft, rows: Dataset, score: Score) -> bool:
     loss = Loss(score.loss.error)
     residuals = residuals_of(predictions_of(draft, rows), rows, loss) / loss.unit(rows.size)
     root = least_squares(draft, rows, loss, residuals)[0]
-    fit = Linearised.of(draft, rows, loss, root[:, root.any(axis=0)], residuals)
+    fit = Linearised.of(draft, rows, loss, root, residuals)
     return bool(np.isfinite(fit.residuals @ fit.residuals) and unevenness(fit).evidence > score.saved_by_outliers)
 
 

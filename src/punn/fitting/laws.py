@@ -15,13 +15,13 @@ from punn.fitting.dependence import independent_columns
 from punn.fitting.formed import Formed
 from punn.fitting.inference import infer, predictions_of, trusted_rows
 from punn.fitting.learner import Choice, Outcome
-from punn.fitting.noise import wording
 from punn.fitting.noise.linearised import FEWEST_DOF
 from punn.fitting.scoring import regression_scores
 from punn.fitting.settings import Settings
 from punn.formula.parsing import parse_quantity
 from punn.kernels.blocks import Array
 from punn.kernels.threads import thread_count
+from punn.model import wording
 from punn.model.law import Law
 from punn.model.model import Model
 from punn.model.uncertainty import derived
@@ -118,6 +118,8 @@ def _completed(outcome: Outcome, data: Dataset, settings: Settings) -> Outcome:
             missing.append(f"Could not derive {text!r} from the chosen formula. {error}")  # whose names nobody knew
     kept = [each for each in law.derived if each.name not in [other.name for other in asked]]
     notes, warnings = verdict.against_the_bars(law, data) if data.error_bars else ([], [])
+    if law.noise.inputs and not data.error_bars:  # the target's scatter was fitted to χ², unless the bars leave none
+        warnings = verdict.against_the_bars(law, data)[1]
     law = replace(law, derived=(*kept, *asked))
     return outcome._replace(law=law, notes=[*outcome.notes, *notes], warnings=[*outcome.warnings, *warnings, *missing])
 

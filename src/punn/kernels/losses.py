@@ -47,7 +47,7 @@ def _poisson_deviance(mean: float, seen: float) -> float:
     else:
         above = 2 * (held_seen * log(held_seen / held_mean) - held_mean * excess)
     below = (mean - held_mean) * (mean + held_mean - 2 * seen) + (held_seen - seen) ** 2
-    return above + below / LEAST_COUNT
+    return abs(above + below / LEAST_COUNT)
 
 
 @shared

@@ -31,7 +31,7 @@ class Parameter:
     std_error: float | None = None
     low: float | None = None
     high: float | None = None
-    profiled: bool = False  # the interval is from the profile likelihood, and None is then an open end
+    profiled: bool = False  # None is then an open end. For a constant, the interval is from the profile likelihood
     least_squares: float | None = None  # where another loss was chosen for a form
     least_squares_error: float | None = None
     dof: float | None = None  # of its standard error, where that is not the law's

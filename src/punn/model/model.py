@@ -15,6 +15,7 @@ from punn.formula.expression import Program, input_names
 from punn.kernels.blocks import Array
 from punn.model.law import Law
 from punn.model.layers import Ensemble
+from punn.model.wording import allowances
 
 UNFINISHED = ("time", "interrupted")
 
@@ -28,7 +29,9 @@ class Signature:
     column_target: bool = False  # a single target came as a column, not as a vector
     width: int = 0  # the columns of the table that was fitted, if that is known
     target_unit: str | None = None  # as for a column
-    trials: str = ""  # their name, if the target counted successes. The model is then of their share
+    trials: str = (
+        ""  # their name or their one number, if the target counted successes. The model is then of their share
+    )
 
 
 @dataclass(frozen=True)
@@ -77,10 +80,14 @@ class Model:
         return tuple(f"score of {label}" for label in self.classes) or self.targets
 
     @property
-    def output_labels(self) -> tuple[str, ...]:
+    def target_labels(self) -> tuple[str, ...]:
         """For people to read."""
         trials = self.signature.trials
-        return tuple(f"{name} / {trials}" for name in self.targets) if trials else self.output_names
+        return tuple(f"{name} / {trials}" if trials else name for name in self.targets)
+
+    @property
+    def output_labels(self) -> tuple[str, ...]:
+        return self.output_names if self.classes else self.target_labels
 
     @cached_property
     def program(self) -> Program:
@@ -119,11 +126,15 @@ class Model:
             scores[target] = taken.scores
         if not laws:
             raise InputError("Only a formula that was searched for has candidates.")
-        notes, settings = (
-            (f"The candidate of {counted(terms, 'term')}, as asked.",),
-            self.settings | {"candidate": terms},
-        )
+        allowed = [sentence for law in laws for sentence in allowances(law.noise)]
+        notes = (f"The candidate of {counted(terms, 'term')}, as asked.", *allowed)
+        settings = self.settings | {"candidate": terms}
         return replace(self, laws=tuple(laws), scores=scores, notes=notes, settings=settings)
+
+    def require_shares(self, values: Array) -> None:
+        """Refuse counts of successes where the model has their share."""
+        if self.signature.trials and (values > 1).any():
+            raise InputError(f"The formula is of {self.output_labels[0]}, so give shares from 0 to 1, and not counts.")
 
     def outputs(self, X: Array, threads: int = 1) -> Array:
         """Shape (rows, outputs)."""

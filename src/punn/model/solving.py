@@ -38,8 +38,7 @@ def solve(
 ) -> Solutions:
     """`X` has the other inputs. The interval is of the values whose prediction intervals hold the target."""
     place = place_to_solve(model, name)
-    if model.signature.trials and (targets > 1).any():
-        raise InputError(f"The formula gives a share of {model.signature.trials!r}, so a reading must lie from 0 to 1.")
+    model.require_shares(targets)
     chunks = [slice(start, start + _CHUNK_ROWS) for start in range(0, max(1, len(X)), _CHUNK_ROWS)]
     parts = [_solve(model, X[own], targets[own], place, level, weights and weights.take(own)) for own in chunks]
     return Solutions(*map(np.concatenate, zip(*parts, strict=True)))

@@ -28,6 +28,8 @@ def with_predictions(
     outputs, doubts = checked_outputs(model, columns, RowNames.of(frame), thread_count(-1))
     bounds = intervals(model, columns, outputs, weights=_weights(model, table, sigma)) if interval else ()
     added: dict[str, Any] = {}
+    if model.signature.trials:
+        notices.append(f"The predictions are shares: {model.output_labels[0]}.")
     if model.classes:
         chances = model.probabilities(outputs)
         labels = np.array(model.classes, object)[np.nan_to_num(chances).argmax(axis=1)]
@@ -60,8 +62,10 @@ def with_solutions(model: Model, table: Table, name: str, sigma: str | None = No
 
 
 def _trials(model: Model, table: Table) -> Array | None:
-    """The rows' own, if the model is of a share and the table has that column."""
+    """If the model is of a share: the rows' own, or the number that all had in the fit."""
     name = model.signature.trials
+    if name.isdecimal() and name not in table.places:
+        return np.full(len(table.frame([])), float(name))
     return _above_zero(table, name) if name and name in table.places else None
 
 

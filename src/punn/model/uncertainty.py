@@ -46,9 +46,12 @@ def derived(law: Law, name: str, expression: Expr) -> Parameter:
 
 
 def _to_an_end(parameter: Parameter, end: float) -> Array:
+    """With a step at zero if it passes that, since many a function turns there."""
     if np.isfinite(end):
-        return (parameter.value + _TO_AN_END * (end - parameter.value))[:, None]
-    return (parameter.value + _TO_NO_END * np.copysign(parameter.std_error or TINY, end))[:, None]
+        path = parameter.value + _TO_AN_END * (end - parameter.value)
+    else:
+        path = parameter.value + _TO_NO_END * np.copysign(parameter.std_error or TINY, end)
+    return np.insert(path, (path[:-1] * path[1:] < 0).nonzero()[0] + 1, 0.0)[:, None]
 
 
 def _to_the_rim(expression: Expr, used: list[Parameter], root: Array) -> Array:
@@ -84,7 +87,7 @@ def _values_along(path: Array, quantity: Evaluator) -> Array:
 
     def at(points: Array) -> tuple[Array, Array]:
         values = quantity(_NOWHERE, np.vstack([path[:1], points]))[..., 0]
-        return values[1:, 0], np.isnan(values[1:, 0]) | (values[1:, 1:] * values[0, 1:] < 0).any(axis=1)
+        return values[1:, 0], np.isnan(values[1:, 0]) | (values[1:, 1:] * np.sign(values[0, 1:]) <= 0).any(axis=1)
 
     values, is_past = at(path)
     if not is_past.any() or not np.isfinite(path[is_past.argmax()]).all():

@@ -53,7 +53,7 @@ def parameter_rows(law: Law) -> Rows:
         size, (low, high) = abs(each.value) or 1.0, each.interval
         digits = min(12, max(4, 2 + math.ceil(math.log10(size) - math.log10(each.std_error or size))))
         interval = "-" if math.isnan(low) else f"{figure(low, digits)} to {figure(high, digits)}"
-        remarks = [each.role, "profile likelihood" * each.profiled]
+        remarks = [each.role, "profile likelihood" * (each.profiled and each in law.parameters)]
         if each.rounded:
             remarks.append(f"rounded from {figure(each.estimate, digits)}")
         elif each.value < low or each.value > high:

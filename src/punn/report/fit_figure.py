@@ -57,6 +57,9 @@ def fit(ax: Axes, model: Model, rows: Dataset, output: int = 0) -> Axes:
             panel.plot(x[own], y[own], _MARKERS[k % len(_MARKERS)], alpha=0.85, label=label, **style)  # type: ignore[arg-type]
             if bars is not None:
                 panel.vlines(x[own], (y - bars * scale)[own], (y + bars * scale)[own], style["color"], linewidth=0.8)  # type: ignore[arg-type]
+        if place is not None and rows.input_bars is not None:
+            reach = rows.input_bars[own, place]
+            ax.hlines(measured[own], x[own] - reach, x[own] + reach, style["color"], linewidth=0.8)  # type: ignore[arg-type]
         if place is not None:
             _curve(ax, model, rows.X[own][0], place, grid, output, str(style["color"]))
     if place is None:

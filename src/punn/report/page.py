@@ -104,7 +104,7 @@ def page(model: Model, rows: Dataset, source: str = "") -> str:
             }
         )
     sections[0]["search"] += [("Learning curve", drawn("learning"))] if model.history else []
-    outputs = list(zip(model.output_names, model.laws, strict=False))
+    outputs = list(zip(model.output_labels, model.laws, strict=False))
     return rendered(
         "fit.html",
         model=model,

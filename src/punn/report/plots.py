@@ -100,7 +100,7 @@ def effect(ax: Axes, model: Model, rows: Dataset, output: int = 0, column: str |
         ax.fill_between(grid, low[:, output], high[:, output], color=BLUE, alpha=0.13, linewidth=0)
     _points(ax, model, rows, output, x, adjusted, GREY)
     ax.plot(grid, curve[:, output], style, color=BLUE, markersize=24, markeredgewidth=2)
-    return finish(ax, column, model.targets[output])
+    return finish(ax, column, model.target_labels[output])
 
 
 def sizes(ax: Axes, model: Model, output: int = 0) -> Axes:

@@ -173,7 +173,7 @@ def _finalists(search: Search, n_units: int | None) -> list[Scored]:
 def _ready_to_print(found: Sequence[Scored], judge: Judge, fitter: BatchFitter) -> list[Scored]:
     """With squares completed and doubtful roundings undone, and priced as they then stand.
 
-    Each is also fitted under the noise of the first, so that none loses only for the loss that it was found under.
+    Each is also fitted under the first one's kind of error, so that none loses only for the kind it was found under.
     """
     simplifier, results = Simplifier(judge.features, fitter, judge.sample), list[Scored]()
     for kind in dict.fromkeys((each.score.loss.error, each.score.loss.tails) for each in found):

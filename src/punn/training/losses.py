@@ -69,12 +69,17 @@ class Loss:
 
     @np.errstate(all="ignore")
     def misses(self, predictions: Array, target: Array, *, forgiving: bool = False) -> Array:
-        """A prediction of the wrong sign has no relative miss, or if `forgiving` a very large one."""
+        """A prediction of the wrong sign has no relative miss, or if `forgiving` a very large one.
+
+        For counts, `forgiving` takes an impossible prediction as the nearest possible.
+        """
         if self.is_counted:
             means, seen = (np.ravel(each / self.knee) for each in np.broadcast_arrays(predictions, target))
+            if forgiving:
+                means = means.clip(0.0, 1.0 if self.error == "shares" else np.inf)
             deviances = np.empty(len(means))
             codes.deviances(_ERRORS[self.error], means, seen, deviances)
-            return np.sign(predictions - target) * np.sqrt(np.abs(deviances)).reshape(np.shape(predictions))
+            return np.sign(predictions - target) * np.sqrt(deviances).reshape(np.shape(predictions))
         if self.error == "relative":
             return np.log(np.maximum(predictions / target, 1e-3 if forgiving else -np.inf))
         return predictions - target

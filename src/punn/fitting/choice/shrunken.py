@@ -7,12 +7,14 @@ from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit, logit
 
 from punn.data.columns import Column, names_of
 from punn.data.dataset import Dataset
 from punn.data.splits import Scaling
 from punn.evidence import prices
 from punn.evidence.noise import EXACT, MOST_TURNS, NoiseChoice
+from punn.evidence.score import counting_variance
 from punn.fitting.choice.entry import Entry
 from punn.fitting.inference import predictions_of, residuals_of
 from punn.formula.evaluation import Evaluator
@@ -26,16 +28,21 @@ _MOST_SLOPES = 60
 _NARROW = 1.2  # the ratio of a column's ends, under which its logarithm is within 2.3% of a line
 _SKEW = 1.0  # of a column's logarithm, to the left. That of one spread evenly from zero is 2
 _BULKY = 30.0  # a logarithm whose exponential is too long to print
+_LINKS: dict[str, tuple[np.ufunc, np.ufunc]] = {"counts": (np.log, np.exp), "shares": (logit, expit)}
+_SCORING_PASSES = 8
 
 
 def shrunken(rows: Dataset, usable: Sequence[int], noise: NoiseChoice, outliers: Sequence[int]) -> Iterator[Entry]:
     """Each under each kind of error: fitted to all the rows, and to those that the best formula so far trusts."""
+    for error in noise.errors:
+        if Loss(error).is_counted:
+            yield from _for_counts(rows, usable, Loss(error))
     for family in _families(rows, usable):
         for left_out in dict.fromkeys([(), tuple(outliers)]):
             fit = family.fitted(rows.take(np.delete(np.arange(len(rows)), left_out)))
             price = family.price + float(prices.clutter(len(family.bases) + 1, len(rows)))
             for error in noise.errors:
-                if family.bases and Loss(error).is_counted:  # ridge regression knows no such likelihood
+                if family.bases and Loss(error).is_counted:
                     continue
                 terms = 1 + sum(not (family.in_logs and basis.op == "log") for basis in family.bases)
                 lift = fit.lift if error == "relative" else 1.0
@@ -49,6 +56,25 @@ def shrunken(rows: Dataset, usable: Sequence[int], noise: NoiseChoice, outliers:
                     family.title,
                     lift=lift,
                 )
+
+
+def _for_counts(rows: Dataset, usable: Sequence[int], loss: Loss) -> Iterator[Entry]:
+    """Logistic or log-linear regression, in the inputs or their logarithms.
+
+    Of one number, named curves say the same better, except that none keeps the chance of a trial within 0 and 1.
+    """
+    levels, straight, logged = _bases(rows, usable)
+    is_a_curve = len(straight) <= 1 and not levels
+    if len(straight) + len(levels) > _MOST_SLOPES or (
+        is_a_curve and (loss.error == "counts" or not counting_variance(rows))
+    ):
+        return
+    title = "A shrunken logistic regression" if loss.error == "shares" else "A shrunken log-linear regression"
+    for inputs in dict.fromkeys(tuple(x for x, _ in each) for each in (straight, logged)):
+        family = _Linked(title, [*inputs, *levels], loss.error == "counts", prices.SHRUNKEN, loss)
+        fit, terms = family.fitted(rows), 1 + len(family.bases)
+        price = family.price + float(prices.clutter(terms, len(rows)))
+        yield Entry(fit.draft, loss.error, price, fit.constants, terms, partial(family.refit, fit.draft), title)
 
 
 class _Fit(NamedTuple):
@@ -110,20 +136,53 @@ class _Family:
         return named_in_order(expression, parameters, names_of(rows.columns))
 
 
-def _families(rows: Dataset, usable: Sequence[int]) -> Iterator[_Family]:
-    """One number alone has no slopes to share what they know, and the named curves do better."""
-    yield _Family("The mean", (), False, 0.0)
+@dataclass(frozen=True)
+class _Linked(_Family):
+    """The exponential of that sum for counts, or its logistic for shares, fitted by Fisher's scoring."""
+
+    loss: Loss
+
+    @np.errstate(all="ignore")
+    def fitted(self, rows: Dataset) -> _Fit:
+        values, (link, inverse) = Evaluator(self.bases, rows.columns)(rows.X).T, _LINKS[self.loss.error]
+        sums = link((rows.y + np.average(rows.y, weights=rows.precisions)) / 2)
+        for _ in range(_SCORING_PASSES):
+            variances = self.loss.spread(inverse(sums)) ** 2
+            weights = rows.precisions * variances / np.mean(rows.precisions * variances)
+            scaling = Scaling.standard(values, weights)
+            slopes, intercept, count = ridge(scaling(values), sums + (rows.y - inverse(sums)) / variances, weights)
+            sums = np.clip(scaling(values) @ slopes + intercept, -_BULKY, _BULKY)
+        slopes = slopes / scaling.spreads
+        intercept = float(intercept - slopes @ scaling.means)
+        if self.in_logs:
+            return _Fit(self._draft(slopes, intercept, rows), 1 + count, 1.0)
+        against = self._draft(-slopes, -intercept, rows)
+        logistic = power(add(number(1), call("exp", against.expression)), number(-1))
+        return _Fit(replace(against, expression=logistic), 1 + count, 1.0)
+
+
+Bases = list[tuple[Expr, Array]]  # each with its values
+
+
+def _bases(rows: Dataset, usable: Sequence[int]) -> tuple[list[Expr], Bases, Bases]:
+    """The levels, the inputs of numbers, and those again with a logarithm where one suits."""
     columns = [(rows.columns[place], rows.X[:, place]) for place in usable]
     levels = [leaf("level", (column.name, level)) for column, _ in columns for level in column.levels[1:]]
     numbers = [(leaf("input", column.name), column, values) for column, values in columns if not column.levels]
-    if len(numbers) + len(levels) > _MOST_SLOPES or (len(numbers) <= 1 and not levels):
-        return
-    if 0 < len(crossed := _interactions([column for column, _ in columns])) <= _MOST_SLOPES:
-        bases = [*(x for x, _, _ in numbers), *levels, *crossed]
-        yield _Family("A shrunken line with interactions", bases, False, prices.SHRUNKEN + prices.SQUARES)
-    straight = [(x, values) for x, _, values in numbers]
     logged = [(call("log", x), np.log(v)) if _has_logarithm(column, v) else (x, v) for x, column, v in numbers]
-    may_multiply = len(columns) > 1 and 0 < _NARROW * rows.y.min() < rows.y.max()
+    return levels, [(x, values) for x, _, values in numbers], logged
+
+
+def _families(rows: Dataset, usable: Sequence[int]) -> Iterator[_Family]:
+    """One number alone has no slopes to share what they know, and the named curves do better."""
+    yield _Family("The mean", (), False, 0.0)
+    levels, straight, logged = _bases(rows, usable)
+    if len(straight) + len(levels) > _MOST_SLOPES or (len(straight) <= 1 and not levels):
+        return
+    if 0 < len(crossed := _interactions([rows.columns[place] for place in usable])) <= _MOST_SLOPES:
+        bases = [*(x for x, _ in straight), *levels, *crossed]
+        yield _Family("A shrunken line with interactions", bases, False, prices.SHRUNKEN + prices.SQUARES)
+    may_multiply = len(usable) > 1 and 0 < _NARROW * rows.y.min() < rows.y.max()
     scales = [(straight, "line", "exponential")]
     if any(x.op == "log" for x, _ in logged):
         scales.append((logged, "line in logarithms", "power law"))

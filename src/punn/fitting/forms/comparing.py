@@ -9,6 +9,7 @@ from scipy.special import chdtrc, fdtrc, gammaln, softmax, xlogy
 from punn.data.dataset import Dataset
 from punn.evidence.noise import EXACT
 from punn.fitting.inference import least_squares, predictions_of, residuals_of
+from punn.fitting.noise.counts import off_the_wall
 from punn.fitting.noise.input_errors import at_true_inputs, own_variance
 from punn.fitting.noise.linearised import Linearised
 from punn.fitting.scoring import finite
@@ -110,13 +111,14 @@ def _test(outer: Law, inner: Law, rss: Array, rows: Dataset) -> dict[str, Any]:
 @np.errstate(all="ignore")
 def _chance_gain(law: Law, other: Law, rows: Dataset) -> float:
     """What RSS would gain from the law's noise alone, by a parameter that moves the other curve towards its own."""
-    difference = law.loss.misses(predictions_of(other, rows), predictions_of(law, rows), forgiving=True)
-    root = least_squares(law, rows, law.loss, difference)[0]
-    root = root[:, root.any(axis=0)]
-    direction = (
-        np.nan_to_num(difference * np.sqrt(rows.precisions))
-        @ Linearised.of(law, rows, law.loss, root, difference).basis
+    own = predictions_of(law, rows)
+    rows, difference = (
+        off_the_wall(own, rows, law.loss),
+        law.loss.misses(predictions_of(other, rows), own, forgiving=True),
     )
+    root = least_squares(law, rows, law.loss, difference)[0]
+    basis, root = Linearised.of(law, rows, law.loss, root, difference).basis, root[:, root.any(axis=0)]
+    direction = np.nan_to_num(difference * np.sqrt(rows.precisions)) @ basis
     if not direction.any():
         direction = np.ones(len(direction))
     lengths = np.hypot.reduce(root, axis=1, initial=TINY)[:, None]

@@ -13,6 +13,7 @@ from punn.formula.evaluation import Evaluator
 from punn.formula.expression import input_names
 from punn.kernels.blocks import TINY, Array
 from punn.model.law import Draft, Law
+from punn.training.losses import Loss
 
 _MOVES = 2.0 ** np.arange(-18, 40)  # of a parameter, in standard errors. Beside a root, those are tiny
 _EXACT = 1e-7  # of the target: what a root leaves at a row where it is zero
@@ -26,6 +27,19 @@ def require_values(draft: Draft, rows: Dataset) -> None:
         raise InputError(f"The form has no value at {_place(draft, rows, lacking)}, whatever parameters were tried.")
     if not np.isfinite(values).all():
         raise InputError("No values were found at which the form fits. Give a guess with --start.")
+
+
+def require_possible(draft: Draft, rows: Dataset, loss: Loss) -> None:
+    """Refuse a form that rules out a row's count, and that no parameter can move there."""
+    if not loss.is_counted:
+        return
+    *slopes, predictions = Evaluator([*draft.slopes, draft.full], rows.columns)(rows.X)
+    is_ruled_out = ((predictions <= 0) & (rows.y > 0)) | ((predictions >= 1) & (rows.y < 1) & (loss.error == "shares"))
+    if (lacking := is_ruled_out & ~np.nan_to_num(slopes).any(axis=0)).any():
+        raise InputError(
+            f"The form is {predictions[lacking][0]:g} at {_place(draft, rows, lacking)} whatever its parameters, so "
+            "what was counted there could not happen. Give it a baseline, or leave such rows out."
+        )
 
 
 def require_no_fence(law: Law, landscape: Landscape) -> None:

@@ -14,13 +14,13 @@ from punn.errors import InputError, listed, unknown
 from punn.evidence.noise import EXACT, NoiseChoice, in_turns
 from punn.evidence.score import Score, Scorer
 from punn.evidence.significance import TWO_ERRORS
-from punn.fitting.forms.domain import require_no_fence, require_values
+from punn.fitting.forms.domain import require_no_fence, require_possible, require_values
 from punn.fitting.forms.meaning import natural_bounds, require_meaning
 from punn.fitting.forms.natural import Symmetries
 from punn.fitting.forms.objective import MOST_STEPS, Bounds, FormObjective
 from punn.fitting.forms.optimum import Landscape, Optimum
 from punn.fitting.forms.profiles import with_profiles
-from punn.fitting.inference import infer, is_only_uneven, least_squares, predictions_of, pulls_of, residuals_of
+from punn.fitting.inference import infer, is_only_uneven, least_squares, predictions_of, pulls_of
 from punn.fitting.learner import Outcome
 from punn.fitting.noise.input_errors import fitted_orthogonally
 from punn.fitting.settings import Settings
@@ -103,12 +103,14 @@ class FormFitter:
             best = plain[best.loss.error]
         symmetries = Symmetries(self.landscape, best.loss, self.guess)
         values = self._polished(symmetries.natural(best.values), self.rows, best.loss)
+        require_possible(self._draft(values), self.rows, best.loss)
         draft = fitted_orthogonally(self._draft(values), self.rows, self.landscape.bounds)
         law = infer(draft, self.rows, best.loss, adapts=self.noise.adapts)
         law, values = replace(law, as_written=True, curve=self.form.name), np.array([*law.values.values()])
         _require_no_constant_fitted(law)
         with self.watch.stoppable():
-            require_no_fence(law, self.landscape)
+            # A fence shows as drift, which must not widen the steps that look for it.
+            require_no_fence(law if law.noise.is_plain else infer(draft, self.rows, best.loss), self.landscape)
             law = with_profiles(law, self.landscape)
         if self.noise.tails == "auto" and "absolute" in plain and (best.loss != SQUARED or not law.noise.is_plain):
             law = self._beside_least_squares(law, plain["absolute"].values)
@@ -191,11 +193,15 @@ class FormFitter:
 
     def _polished(self, values: Array, rows: Dataset, loss: Loss) -> Array:
         """Gauss-Newton steps go on where a descent can no longer tell one loss from the next."""
-        (low, high), before = self.landscape.bounds, residuals_of(predictions_of(self._draft(values), rows), rows, loss)
+
+        def misses(values: Array) -> Array:
+            return loss.misses(predictions_of(self._draft(values), rows), rows.y) * np.sqrt(rows.precisions)
+
+        (low, high), before = self.landscape.bounds, misses(values)
         for _ in range(2 * STEPS if loss.tails == "squared" and np.isfinite(before).all() else 0):
             draft = self._draft(values)
             step = least_squares(draft, rows, loss, pulls_of(predictions_of(draft, rows), rows, loss))[1]
-            after = residuals_of(predictions_of(self._draft(values + step), rows), rows, loss)
+            after = misses(values + step)
             inside = ((low <= values + step) & (values + step <= high)).all()
             if not (inside and np.hypot.reduce(after) <= (1 + EXACT) * np.hypot.reduce(before)):
                 break
@@ -206,7 +212,8 @@ class FormFitter:
 
     def _beside_least_squares(self, law: Law, values: Array) -> Law:
         values = Symmetries(self.landscape, SQUARED, law.values).natural(values)
-        plain = infer(self._draft(self._polished(values, self.rows, SQUARED)), self.rows, SQUARED).parameters
+        rows = replace(self.rows, groups=None)
+        plain = infer(self._draft(self._polished(values, rows, SQUARED)), rows, SQUARED).parameters
         pairs = zip(law.parameters, plain, strict=True)
         return replace(
             law, parameters=tuple(replace(a, least_squares=b.value, least_squares_error=b.std_error) for a, b in pairs)

@@ -11,8 +11,8 @@ from punn.formula.evaluation import Evaluator
 from punn.formula.expression import Expr, leaf
 from punn.kernels.algebra import eliminate
 from punn.kernels.blocks import Array
-from punn.kernels.losses import row_losses
-from punn.trainers.marquardt import DAMPING, for_formulas
+from punn.kernels.losses import LEAST_COUNT, row_losses
+from punn.trainers.marquardt import CLOSELY, DAMPING, for_formulas
 from punn.training.loop import Budget, Loop
 from punn.training.losses import SQUARED, Loss
 from punn.training.objective import Objective, Quadratic
@@ -22,6 +22,10 @@ from punn.training.watch import Watch
 Bounds = tuple[Array, Array]
 
 MOST_STEPS = 2000  # of a last descent
+_MOST_PASSES, _STRIDES = 20, np.array([0.0, 0.1, 0.5, 1.0, 3.0])  # of Fisher's scoring
+_SCREENING = 100  # runs, from which a batch is only being ranked
+_IN_A_DESCENT = 0.01  # of the loss: the least gain that is worth a pass, where the next step goes on from there
+_JUST = LEAST_COUNT / 100
 
 
 class Shape:
@@ -63,7 +67,9 @@ class FormObjective(Objective):
         if self.fixed is not None:
             parts[:, :-1] *= solved[:, linear, None]
         # Another loss than the squared one is linearised at the run's last predictions, or else in two passes.
-        if self._latest is not None:
+        if self.loss.is_counted:
+            values = self._reweighted(parts, np.where(solved[:, linear], trial[:, linear], 0.0))
+        elif self._latest is not None:
             values = self._solved(parts, self._latest[which])
         else:
             values = self._solved(parts, self._y[None])
@@ -101,9 +107,46 @@ class FormObjective(Objective):
         rho, root = np.empty((2, *predictions.shape))
         return row_losses(self.loss.code, predictions, self._y, self._roots, rho, root), rho, root
 
-    def _solved(self, parts: Array, around: Array) -> Array:
-        """The best linear parameters, for the loss as it is near the predictions `around`."""
+    def _reweighted(self, parts: Array, given: Array) -> Array:
+        """The best linear parameters for counts, by Fisher's scoring with a line search.
+
+        A fit that strays past 0 or 1 is slow to come back, so it may also start from the level of the mean.
+        """
+        level = np.full((1, len(self._y)), self._y.mean())
+        starts = np.stack([given, self._solved(parts, self._y[None]), self._solved(parts, level, level)], axis=1)
+        values, losses = self._lowest(parts, starts)
+        going = np.isfinite(losses).nonzero()[0] if values.size else np.empty(0, int)
+        for _ in range(_MOST_PASSES if len(parts) < _SCREENING else 1):
+            if not len(going):
+                break
+            own, now = parts[going], values[going]
+            around = _mix(now, own)
+            aims = [self._solved(own, around)]
+            if ((pinned := self._pinned(around, _mix(aims[0], own))) != around).any():
+                aims.append(self._solved(own, pinned))
+            steps = np.hstack([_STRIDES[:, None] * (aim - now)[:, None] for aim in aims])
+            values[going], reached = self._lowest(own, now[:, None] + steps)
+            has_gained = reached < losses[going] * (1 - (CLOSELY if self._latest is None else _IN_A_DESCENT))
+            losses[going], going = reached, going[has_gained]
+        return values
+
+    def _pinned(self, predictions: Array, aims: Array) -> Array:
+        """With the rows that a step would take furthest past 0 and 1 just past them, where the loss holds them fast."""
+        top = 1.0 if self.loss.error == "shares" else np.inf
+        predictions = np.where(aims == np.minimum(aims.min(axis=1, keepdims=True), 0), -_JUST, predictions)
+        return np.where(aims == np.maximum(aims.max(axis=1, keepdims=True), top), top + _JUST, predictions)
+
+    def _lowest(self, parts: Array, trials: Array) -> tuple[Array, Array]:
+        """Of each run's trials of its linear parameters, the best within the bounds, and its loss."""
+        trials = trials.clip(*(end[self.shape.linear] for end in self.shape.bounds))
+        predictions = (parts[:, -1:] + trials @ parts[:, :-1]).reshape(-1, len(self._y))
+        losses = np.fmin(self._misses(predictions)[0], np.inf).reshape(trials.shape[:2])
+        return trials[np.arange(len(trials)), losses.argmin(axis=1)], losses.min(axis=1)
+
+    def _solved(self, parts: Array, around: Array, aim: Array | None = None) -> Array:
+        """The best linear parameters, for the loss as it is near the predictions `around`. Or those nearest `aim`."""
         _, rho, root = self._misses(around)
+        rho = rho if aim is None else root * (around - aim)
 
         def system() -> Array:
             rows = parts * root[:, None]

@@ -8,7 +8,8 @@ from punn.evidence.noise import EXACT, ROUNDING
 from punn.evidence.significance import reach
 from punn.fitting.forms.objective import FormObjective
 from punn.fitting.forms.optimum import Landscape
-from punn.fitting.inference import least_squares
+from punn.fitting.inference import least_squares, predictions_of
+from punn.fitting.noise.counts import off_the_wall
 from punn.formula.expression import leaves
 from punn.kernels.blocks import Array
 from punn.model.law import Law
@@ -34,7 +35,7 @@ def with_profiles(law: Law, landscape: Landscape) -> Law:
         or law.loss.tails != "squared"
         or law.noise.inputs
         or len(rows) > _MOST_ROWS
-        or landscape.shape.linear.all()
+        or (landscape.shape.linear.all() and not law.loss.is_counted)
         or not len(places)
     ):
         return law
@@ -83,7 +84,8 @@ class _Profile:
         self.lowest = FormObjective(landscape.shape, landscape.rows, law.loss).losses(
             self.anchors[:1].copy(), np.arange(1)
         )[0]
-        unscaled = least_squares(law, landscape.rows, law.loss, np.zeros(len(landscape.rows)))[0]
+        rows = off_the_wall(predictions_of(law, landscape.rows), landscape.rows, law.loss)
+        unscaled = least_squares(law, rows, law.loss, np.zeros(len(rows)))[0]
         self.variances = (errors / np.hypot.reduce(unscaled, axis=1)[places]) ** 2 / len(landscape.rows)
         self.wanted = wanted = np.array([reach(law.parameters[k].dof or law.dof) for k in places])
         # A parameter that cannot be zero, though Wald's interval says that it can, moves by factors.

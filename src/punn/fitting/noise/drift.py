@@ -24,9 +24,13 @@ class Drifting(NamedTuple):
     variance: float  # of a row, as a multiple of its scatter's square
 
 
-def drifting(fit: Linearised, scatters: Array, target: Array) -> Drifting | None:
-    """Along whichever order shows it best, with each row's noise in proportion to its scatter."""
-    even, orders = fit.divided_by(scatters), [name for name in fit.places if name != PREDICTION]
+def drifting(fit: Linearised, scatters: Array, roughness: Array, target: Array) -> Drifting | None:
+    """Along whichever order shows it best, with each row's noise in proportion to its scatter.
+
+    It is looked for with the basis times `roughness`, which makes that as smooth as the curve.
+    """
+    even = Linearised(fit.basis * (roughness / scatters)[:, None], fit.residuals / scatters, fit.places)
+    orders = [name for name in fit.places if name != PREDICTION]
     steps = np.diff(target)
     if steps.min() < 0 < steps.max():  # in a table that is sorted by its target, any noise would seem to drift
         orders.append(ROW_ORDER)
@@ -42,6 +46,15 @@ def drifting(fit: Linearised, scatters: Array, target: Array) -> Drifting | None
     variance = float(np.average(spectrum, weights=waves.counts))
     correlation = float(np.average(spectrum * np.cos(waves.frequencies), weights=waves.counts)) / variance
     return Drifting(Drift(along, correlation), covariance, variance)
+
+
+def innovations(fit: Linearised, drift: Drift) -> Linearised:
+    """What each row adds to the one before."""
+    order = _order(fit, drift.along)
+    before, own = fit.take(order[:-1]), fit.take(order[1:])
+    return Linearised(
+        own.basis - drift.correlation * before.basis, own.residuals - drift.correlation * before.residuals, own.places
+    )
 
 
 def _order(fit: Linearised, along: str) -> Array:

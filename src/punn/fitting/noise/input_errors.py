@@ -13,7 +13,7 @@ from punn.model.law import Draft
 
 _MOST_STEPS, _SETTLED = 60, 1e-12  # for each row's nearest point on the curve, and for the parameters
 _MOST_TURNS = 5  # of fitting, and of estimating the target's own scatter
-_SHARES = np.geomspace(1e-6, 1, 200)  # of the misses' variance, that may be the target's own
+_SHARES = np.geomspace(0.01, 1, 100)  # of the misses' variance, that may be the target's own
 
 
 def inputs_with_errors(draft: Draft, rows: Dataset) -> list[int]:
@@ -81,6 +81,9 @@ class _Distances:
 
 
 def own_variance(draft: Draft, rows: Dataset) -> float:
+    """Of the target in a row of precision 1, by its bars or else by what the inputs' errors leave."""
+    if rows.input_bars is None:
+        return 1 / rows.precision_unit
     distances = _Distances(draft, rows)
     return distances.own_variance(distances.start)
 

@@ -1,6 +1,6 @@
 """A fit near its optimum, where it is a linear regression."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -26,11 +26,11 @@ class Linearised:
     @classmethod
     @np.errstate(all="ignore")
     def of(cls, draft: Draft, rows: Dataset, loss: Loss, root: Array, residuals: Array) -> "Linearised":
-        """`root` is that of (JᵀJ)⁻¹ for these rows, with only the columns that they determine."""
+        """`root` is that of (JᵀJ)⁻¹ for these rows."""
         values = Evaluator([*draft.slopes, draft.full], rows.columns)(rows.X)
         slopes, predictions = values[:-1], values[-1]
         slopes *= np.sqrt(rows.precisions) / loss.spread(predictions)
-        basis = np.nan_to_num(slopes, copy=False, posinf=0, neginf=0).T @ root
+        basis = np.nan_to_num(slopes, copy=False, posinf=0, neginf=0).T @ root[:, root.any(axis=0)]
         used = input_names(draft.expression)
         inputs = {c.name: rows.X[:, k] for k, c in enumerate(rows.columns) if c.name in used and not c.levels}
         places = {name: each for name, each in {PREDICTION: np.abs(predictions), **inputs}.items() if np.ptp(each)}
@@ -50,9 +50,6 @@ class Linearised:
 
     def take(self, rows: Array | slice) -> "Linearised":
         return Linearised(self.basis[rows], self.residuals[rows], {k: v[rows] for k, v in self.places.items()})
-
-    def divided_by(self, scatters: Array) -> "Linearised":
-        return replace(self, basis=self.basis / scatters[:, None], residuals=self.residuals / scatters)
 
 
 def grams_of(columns: Array, starts: Array) -> Array:

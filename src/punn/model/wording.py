@@ -2,9 +2,16 @@
 
 from punn.errors import listed
 from punn.model.law import Law
-from punn.model.noise import PREDICTION, ROW_ORDER, Noise
+from punn.model.noise import PREDICTION, ROW_ORDER, Dispersion, Noise
 
 _METHODS = {"squared": "least squares", "huber": "Huber's loss", "student": "a loss that resists outliers"}
+_SCATTERS = {
+    "absolute": "evenly",
+    "relative": "in proportion to the target",
+    "counts": "as the target's root",
+    "shares": "least near 0 and 1",
+}
+_LEAST_CHANCE = 1e-15  # that is printed
 
 
 def method(law: Law, requested: str) -> str:
@@ -24,50 +31,50 @@ def method(law: Law, requested: str) -> str:
     return f"Fitted by {how}{reason}. The scatter is {' to '.join(scatters)}."
 
 
+def allowances(noise: Noise) -> list[str]:
+    """The sentence, if the intervals allow for more than the textbook's do."""
+    parts = [f"{noise.groups.count:,} groups whose rows may be alike, as given"] if noise.groups else []
+    if shown := _shown(noise):
+        parts.append(f"{shown}, which the residuals show")
+    return [f"The intervals allow for {', and for '.join(parts)}."] if parts else []
+
+
 def assumption(law: Law, *, has_looked: bool) -> str:
     noise = law.noise
-    given = [f"{noise.groups.count:,} groups whose rows may be alike, as given"] if noise.groups else []
-    if shown := _shown(noise):
-        given.append(f"{shown}, which the residuals show")
-    if given:
-        return f"The intervals allow for {', and for '.join(given)}."
+    if allowed := allowances(noise):
+        return allowed[0]
     if noise.dispersion and noise.dispersion.chance is not None:
-        scatter, reason = "as counting makes them", f"the test finds no clear overdispersion ({_test(noise)})"
+        rest = f"as counting makes them, since the test finds no clear overdispersion ({_test(noise.dispersion)})"
     elif noise.dispersion:
-        scatter, reason = "as counting makes them", "the counts are too small to test that"
+        rest = "as counting makes them, since these rows could show no overdispersion"
+    elif noise.inputs and noise.is_unweighted:
+        rest = "by the inputs' given error bars, and evenly on top of that"
     elif noise.is_known or noise.inputs:
-        scatter, reason = "as their error bars say", "those are given"
+        rest = "as their error bars say, since those are given"
+    elif has_looked:
+        rest = f"{_scatter(law)}, since the residuals show nothing else"
     else:
-        scatter = "evenly" if noise.is_unweighted and law.loss.error == "absolute" else _as_weighted(law)
-        reason = "the residuals show nothing else" if has_looked else "the rows are too few to show otherwise"
-    return f"The intervals assume independent rows that scatter {scatter}, since {reason}."
+        rest = f"{_scatter(law)}, since the rows are too few to show otherwise"
+    return f"The intervals assume independent rows that scatter {rest}."
 
 
 def assumption_of_a_named_loss(law: Law, name: str, found: Noise) -> str:
     """`found` is what the residuals show, which such a fit does not allow for."""
-    if law.noise.groups:
-        return assumption(law, has_looked=False)
-    scatter = "evenly" if law.noise.is_unweighted and law.loss.error == "absolute" else _as_weighted(law)
-    stated = f"The intervals assume independent rows that scatter {scatter}, as the loss {name!r} says."
+    if allowed := allowances(law.noise):
+        return allowed[0]
+    stated = f"The intervals assume independent rows that scatter {_scatter(law)}, as the loss {name!r} says."
     shown = _shown(found)
     return f"{stated} But the residuals show {shown}: without that loss, they allow for it." if shown else stated
 
 
-def _as_weighted(law: Law) -> str:
-    if not law.noise.is_unweighted:
-        return "as their weights say"
-    kinds = {
-        "relative": "in proportion to the target",
-        "counts": "as the target's root",
-        "shares": "least near 0 and 1",
-    }
-    return kinds[law.loss.error]
+def _scatter(law: Law) -> str:
+    return _SCATTERS[law.loss.error] if law.noise.is_unweighted else "as their weights say"
 
 
 def _shown(noise: Noise) -> str:
     found = []
-    if noise.dispersion and not noise.is_known:
-        found.append(f"overdispersion ({_test(noise)})")
+    if noise.dispersion and noise.dispersion.is_excessive:
+        found.append(f"overdispersion ({_test(noise.dispersion)})")
     if noise.uneven:
         along = "the prediction" if noise.uneven.along == PREDICTION else repr(noise.uneven.along)
         found.append(f"scatter that changes with {along}")
@@ -77,6 +84,7 @@ def _shown(noise: Noise) -> str:
     return " and ".join(found)
 
 
-def _test(noise: Noise) -> str:
-    assert noise.dispersion
-    return f"{noise.dispersion.ratio:.3g} times the variance of counting, p = {noise.dispersion.chance:.2g}"
+def _test(dispersion: Dispersion) -> str:
+    chance = dispersion.chance or 0.0
+    p = f"p = {chance:.2g}" if chance > _LEAST_CHANCE else f"p < {_LEAST_CHANCE:g}"
+    return f"{dispersion.ratio:.3g} times the variance of counting, {p}"
