@@ -13,8 +13,8 @@ from punn.data.dataset import dataset_of
 from punn.data.replicates import independence, one_row_a_setting
 from punn.evidence.noise import NoiseChoice
 from punn.fitting.choice.shrunken import ridge, shrunken
-from punn.fitting.inference import predictions_of
 from punn.fitting.validation import folds_of
+from punn.inference.residuals import predictions_of
 
 LEAST_SQUARES = NoiseChoice(("absolute",), "squared")
 

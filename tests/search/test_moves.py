@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from punn.fitting.inference import predictions_of
+from punn.inference.residuals import predictions_of
 from punn.kernels.deep import OUTPUT
 from punn.kernels.functions import EXP, LOGISTIC, SIN, TANH
 from punn.networks.deep import Wiring

@@ -12,11 +12,11 @@ from punn.fitting.choice import verdict
 from punn.fitting.choice.limits import spans_decades
 from punn.fitting.forms.comparing import compared, conclusion, criteria
 from punn.fitting.forms.fitter import FormFitter
-from punn.fitting.inference import predictions_of
 from punn.fitting.learner import Outcome
 from punn.fitting.settings import Settings
 from punn.fitting.validation import pooled
 from punn.formula.expression import input_names, leaves
+from punn.inference.residuals import predictions_of
 from punn.kernels.blocks import Array
 from punn.model.law import Draft
 from punn.training.runs import generator

@@ -13,12 +13,13 @@ from punn.fitting.choice import verdict
 from punn.fitting.choice.chosen import Chosen
 from punn.fitting.dependence import independent_columns
 from punn.fitting.formed import Formed
-from punn.fitting.inference import infer, predictions_of, trusted_rows
 from punn.fitting.learner import Choice, Outcome
-from punn.fitting.noise.linearised import FEWEST_DOF
 from punn.fitting.scoring import regression_scores
 from punn.fitting.settings import Settings
 from punn.formula.parsing import parse_quantity
+from punn.inference.intervals import infer
+from punn.inference.noise.linearised import FEWEST_DOF
+from punn.inference.residuals import predictions_of, trusted_rows
 from punn.kernels.blocks import Array
 from punn.kernels.threads import thread_count
 from punn.model import wording

@@ -106,7 +106,8 @@ class Grower:
         """Mostly its own. But now and then another kind of error, since the law may show only under that."""
         choice, own = self.judge.choice, parent.score.loss
         others = [choice.start(error) for error in choice.errors if error != own.error]
-        return others[-parent.tries // 3 % len(others)] if others and parent.tries % 3 == 0 else own
+        turn, rest = divmod(parent.tries, 3)
+        return others[-turn % len(others)] if others and not rest else own
 
     def neighbours(self, best: Scored) -> list[Scored]:
         """With each function swapped for one like it, or raised to another power. None is screened out."""

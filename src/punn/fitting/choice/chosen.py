@@ -15,11 +15,12 @@ from punn.fitting.choice.filling import Filler
 from punn.fitting.choice.limits import Limits
 from punn.fitting.choice.pool import Placed
 from punn.fitting.choice.searched import Searched, searched
-from punn.fitting.inference import infer, is_only_uneven, predictions_of, typical_miss
 from punn.fitting.learner import Outcome
-from punn.fitting.noise.input_errors import fitted_orthogonally
 from punn.fitting.settings import Settings
 from punn.fitting.validation import folds_of, plan, pooled
+from punn.inference.intervals import infer, is_only_uneven
+from punn.inference.noise.input_errors import fitted_orthogonally
+from punn.inference.residuals import predictions_of, typical_miss
 from punn.kernels.blocks import Array
 from punn.model.law import Draft, Law
 from punn.model.uncertainty import derived

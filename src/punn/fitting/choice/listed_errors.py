@@ -5,9 +5,9 @@ import numpy as np
 from punn.data.dataset import Dataset
 from punn.data.replicates import settings_of
 from punn.data.splits import Split
-from punn.fitting.inference import trusted_rows
 from punn.fitting.scoring import finite
 from punn.formula.evaluation import Evaluator
+from punn.inference.residuals import trusted_rows
 from punn.model.law import Law
 
 

@@ -8,9 +8,10 @@ from punn.evidence.significance import UNLIKELY
 from punn.fitting.choice.entry import Entry
 from punn.fitting.choice.listed_errors import own_errors
 from punn.fitting.choice.pool import Placed
-from punn.fitting.inference import digits_needed, predictions_of
 from punn.fitting.scoring import regression_scores
 from punn.formula.printing import Printer
+from punn.inference.digits import digits_needed
+from punn.inference.residuals import predictions_of
 from punn.model.law import Candidate, Law, Rival
 
 _FEWEST_RIVALS, _MOST_RIVALS = 3, 6  # with the winner

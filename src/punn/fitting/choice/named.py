@@ -15,10 +15,10 @@ from punn.fitting.forms.natural import Symmetries
 from punn.fitting.forms.objective import MOST_STEPS, FormObjective
 from punn.fitting.forms.optimum import Landscape
 from punn.fitting.forms.profiles import with_profiles
-from punn.fitting.inference import least_squares
 from punn.formula.curves import CURVES, LANDMARKS, Form, form_of
 from punn.formula.expression import ONE, Expr, add, leaf, leaves, mul, negative, number, rewritten, substitute, walk
 from punn.formula.grouping import stem
+from punn.inference.residuals import least_squares
 from punn.kernels.blocks import Array
 from punn.model.law import Draft, Law, Parameter
 from punn.trainers.marquardt import CLOSELY, FULLY, NEARLY_NEWTON, STEPS

@@ -15,9 +15,9 @@ from punn.evidence.noise import EXACT, PRECISE, ROUNDING, NoiseChoice
 from punn.evidence.score import Score, Scorer
 from punn.evidence.shape import Surroundings
 from punn.fitting.choice.entry import Entry
-from punn.fitting.noise.input_errors import at_true_inputs, fitted_orthogonally
 from punn.formula.evaluation import Evaluator
 from punn.formula.expression import Expr, leaf, rewritten, with_values
+from punn.inference.noise.input_errors import at_true_inputs, fitted_orthogonally
 from punn.kernels.blocks import Array
 from punn.model.law import Draft
 

@@ -16,11 +16,12 @@ from punn.evidence import prices
 from punn.evidence.noise import EXACT, MOST_TURNS, NoiseChoice
 from punn.evidence.score import counting_variance
 from punn.fitting.choice.entry import Entry
-from punn.fitting.inference import predictions_of, residuals_of
 from punn.formula.evaluation import Evaluator
 from punn.formula.expression import Expr, add, call, leaf, mul, number, power
+from punn.inference.residuals import predictions_of, residuals_of
 from punn.kernels.blocks import Array
 from punn.model.law import Draft, Parameter, named_in_order
+from punn.trainers.marquardt import STEPS
 from punn.training.losses import Loss
 
 _PENALTIES = np.geomspace(1e-9, 1e2, 56)[:, None]  # of ridge regression, for each row
@@ -29,7 +30,6 @@ _NARROW = 1.2  # the ratio of a column's ends, under which its logarithm is with
 _SKEW = 1.0  # of a column's logarithm, to the left. That of one spread evenly from zero is 2
 _BULKY = 30.0  # a logarithm whose exponential is too long to print
 _LINKS: dict[str, tuple[np.ufunc, np.ufunc]] = {"counts": (np.log, np.exp), "shares": (logit, expit)}
-_SCORING_PASSES = 8
 
 
 def shrunken(rows: Dataset, usable: Sequence[int], noise: NoiseChoice, outliers: Sequence[int]) -> Iterator[Entry]:
@@ -146,7 +146,7 @@ class _Linked(_Family):
     def fitted(self, rows: Dataset) -> _Fit:
         values, (link, inverse) = Evaluator(self.bases, rows.columns)(rows.X).T, _LINKS[self.loss.error]
         sums = link((rows.y + np.average(rows.y, weights=rows.precisions)) / 2)
-        for _ in range(_SCORING_PASSES):
+        for _ in range(STEPS):
             variances = self.loss.spread(inverse(sums)) ** 2
             weights = rows.precisions * variances / np.mean(rows.precisions * variances)
             scaling = Scaling.standard(values, weights)

@@ -12,8 +12,8 @@ from punn.evidence import prices
 from punn.evidence.noise import ROUNDING, robust_deviation
 from punn.evidence.significance import UNLIKELY
 from punn.fitting.choice.pool import SHORT, Placed
-from punn.fitting.inference import chi_squared, predictions_of, residuals_of
 from punn.formula.expression import input_names
+from punn.inference.residuals import chi_squared, predictions_of, residuals_of
 from punn.model.law import Law
 
 _CLOSE = 0.99  # R², on unseen rows

@@ -8,11 +8,11 @@ from scipy.special import chdtrc, fdtrc, gammaln, softmax, xlogy
 
 from punn.data.dataset import Dataset
 from punn.evidence.noise import EXACT
-from punn.fitting.inference import least_squares, predictions_of, residuals_of
-from punn.fitting.noise.counts import off_the_wall
-from punn.fitting.noise.input_errors import at_true_inputs, own_variance
-from punn.fitting.noise.linearised import Linearised
 from punn.fitting.scoring import finite
+from punn.inference.noise.counts import off_the_wall
+from punn.inference.noise.input_errors import at_true_inputs, own_variance
+from punn.inference.noise.linearised import Linearised
+from punn.inference.residuals import least_squares, predictions_of, residuals_of
 from punn.kernels.blocks import TINY, Array
 from punn.model.law import Draft, Law, RivalForm
 from punn.training.losses import Loss
@@ -75,19 +75,19 @@ def compared(
     if not laws[closest].noise.is_plain:  # a gain then counts for as much less as chance could give more
         chances = np.array([_chance_gain(laws[closest], each, rows) for each in laws])
         scores = np.nan_to_num((found.rss - found.rss[closest]) / chances + 2 * sizes, nan=np.inf)
+
+    def tested(outer: int) -> dict[str, Any]:
+        """Against the largest of the smaller forms that it holds."""
+        has_a_scale = is_known or (sizes[outer] < len(rows) and found.rss[outer] > 0)
+        if has_a_scale and loss.tails == "squared":
+            for inner in np.argsort(-sizes, kind="stable").tolist():
+                if sizes[inner] < sizes[outer] and holds(outer, inner):
+                    return {"against": texts[inner], **_test(laws[outer], laws[inner], found.rss[[outer, inner]], rows)}
+        return {}
+
     results = []
     for k, weight in enumerate(softmax(-scores / 2)):
-        smaller = sorted(
-            (j for j in range(len(sizes)) if sizes[j] < sizes[k] < len(rows) + is_known), key=lambda j: -sizes[j]
-        )
-        inner = next(
-            (j for j in smaller if loss.tails == "squared" and (is_known or found.rss[k]) and holds(k, j)), None
-        )
-        test = (
-            {}
-            if inner is None
-            else {"against": texts[inner], **_test(laws[k], laws[inner], found.rss[[k, inner]], rows)}
-        )
+        test = tested(k)
         rss, aic, aicc, bic = (finite(each[k]) for each in found)
         is_chosen = k == int(scores.argmin())
         results.append(RivalForm(texts[k], int(sizes[k]), is_chosen, rss, aicc, bic, finite(weight), aic=aic, **test))
@@ -112,16 +112,15 @@ def _test(outer: Law, inner: Law, rss: Array, rows: Dataset) -> dict[str, Any]:
 def _chance_gain(law: Law, other: Law, rows: Dataset) -> float:
     """What RSS would gain from the law's noise alone, by a parameter that moves the other curve towards its own."""
     own = predictions_of(law, rows)
-    rows, difference = (
-        off_the_wall(own, rows, law.loss),
-        law.loss.misses(predictions_of(other, rows), own, forgiving=True),
-    )
+    rows = off_the_wall(own, rows, law.loss)
+    difference = law.loss.misses(predictions_of(other, rows), own, forgiving=True)
     root = least_squares(law, rows, law.loss, difference)[0]
     basis, root = Linearised.of(law, rows, law.loss, root, difference).basis, root[:, root.any(axis=0)]
     direction = np.nan_to_num(difference * np.sqrt(rows.precisions)) @ basis
     if not direction.any():
         direction = np.ones(len(direction))
     lengths = np.hypot.reduce(root, axis=1, initial=TINY)[:, None]
+    # The law's root is the textbook's times this, whose square is the noise's covariance along the basis.
     mixing = np.linalg.lstsq(root / lengths, np.array(law.covariance_root) / lengths, rcond=0.0)[0]
     return float(rows.precision_unit * np.sum((direction @ mixing) ** 2) / (direction @ direction)) or TINY
 

@@ -20,13 +20,14 @@ from punn.fitting.forms.natural import Symmetries
 from punn.fitting.forms.objective import MOST_STEPS, Bounds, FormObjective
 from punn.fitting.forms.optimum import Landscape, Optimum
 from punn.fitting.forms.profiles import with_profiles
-from punn.fitting.inference import infer, is_only_uneven, least_squares, predictions_of, pulls_of
 from punn.fitting.learner import Outcome
-from punn.fitting.noise.input_errors import fitted_orthogonally
 from punn.fitting.settings import Settings
 from punn.formula.curves import CURVES, form_of
 from punn.formula.expression import input_names, leaves
 from punn.formula.grouping import stem
+from punn.inference.intervals import infer, is_only_uneven
+from punn.inference.noise.input_errors import fitted_orthogonally
+from punn.inference.residuals import least_squares, predictions_of, pulls_of
 from punn.kernels.blocks import Array
 from punn.model.law import Draft, Law, Parameter
 from punn.model.uncertainty import derived

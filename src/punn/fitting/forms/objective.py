@@ -12,7 +12,7 @@ from punn.formula.expression import Expr, leaf
 from punn.kernels.algebra import eliminate
 from punn.kernels.blocks import Array
 from punn.kernels.losses import LEAST_COUNT, row_losses
-from punn.trainers.marquardt import CLOSELY, DAMPING, for_formulas
+from punn.trainers.marquardt import CLOSELY, DAMPING, STEPS, for_formulas
 from punn.training.loop import Budget, Loop
 from punn.training.losses import SQUARED, Loss
 from punn.training.objective import Objective, Quadratic
@@ -22,10 +22,9 @@ from punn.training.watch import Watch
 Bounds = tuple[Array, Array]
 
 MOST_STEPS = 2000  # of a last descent
-_MOST_PASSES, _STRIDES = 20, np.array([0.0, 0.1, 0.5, 1.0, 3.0])  # of Fisher's scoring
+_STRIDES = np.array([0.0, 0.1, 0.5, 1.0, 3.0])  # that a step of Fisher's scoring is tried at
 _SCREENING = 100  # runs, from which a batch is only being ranked
 _IN_A_DESCENT = 0.01  # of the loss: the least gain that is worth a pass, where the next step goes on from there
-_JUST = LEAST_COUNT / 100
 
 
 class Shape:
@@ -116,7 +115,7 @@ class FormObjective(Objective):
         starts = np.stack([given, self._solved(parts, self._y[None]), self._solved(parts, level, level)], axis=1)
         values, losses = self._lowest(parts, starts)
         going = np.isfinite(losses).nonzero()[0] if values.size else np.empty(0, int)
-        for _ in range(_MOST_PASSES if len(parts) < _SCREENING else 1):
+        for _ in range(2 * STEPS if len(parts) < _SCREENING else 1):
             if not len(going):
                 break
             own, now = parts[going], values[going]
@@ -133,8 +132,8 @@ class FormObjective(Objective):
     def _pinned(self, predictions: Array, aims: Array) -> Array:
         """With the rows that a step would take furthest past 0 and 1 just past them, where the loss holds them fast."""
         top = 1.0 if self.loss.error == "shares" else np.inf
-        predictions = np.where(aims == np.minimum(aims.min(axis=1, keepdims=True), 0), -_JUST, predictions)
-        return np.where(aims == np.maximum(aims.max(axis=1, keepdims=True), top), top + _JUST, predictions)
+        predictions = np.where(aims == np.minimum(aims.min(axis=1, keepdims=True), 0), -LEAST_COUNT, predictions)
+        return np.where(aims == np.maximum(aims.max(axis=1, keepdims=True), top), top + LEAST_COUNT, predictions)
 
     def _lowest(self, parts: Array, trials: Array) -> tuple[Array, Array]:
         """Of each run's trials of its linear parameters, the best within the bounds, and its loss."""

@@ -8,9 +8,9 @@ from punn.evidence.noise import EXACT, ROUNDING
 from punn.evidence.significance import reach
 from punn.fitting.forms.objective import FormObjective
 from punn.fitting.forms.optimum import Landscape
-from punn.fitting.inference import least_squares, predictions_of
-from punn.fitting.noise.counts import off_the_wall
 from punn.formula.expression import leaves
+from punn.inference.noise.counts import off_the_wall
+from punn.inference.residuals import least_squares, predictions_of
 from punn.kernels.blocks import Array
 from punn.model.law import Law
 from punn.trainers.marquardt import ROUGHLY

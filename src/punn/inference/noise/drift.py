@@ -7,8 +7,8 @@ from scipy.fft import dct
 
 from punn.data.splits import ROWS_TO_CHECK, some_rows
 from punn.evidence import prices
-from punn.fitting.noise.linearised import Linearised, grams_of
-from punn.fitting.noise.patterns import Weighed, weighed
+from punn.inference.noise.linearised import Linearised, grams_of
+from punn.inference.noise.patterns import Weighed, weighed
 from punn.kernels.blocks import Array
 from punn.model.noise import PREDICTION, ROW_ORDER, Drift
 

@@ -9,11 +9,11 @@ import numpy as np
 from punn.data.dataset import Dataset
 from punn.data.splits import some_rows
 from punn.evidence.noise import EXACT, ROUNDING
-from punn.fitting.noise.drift import drifting, innovations
-from punn.fitting.noise.groups import Clusters
-from punn.fitting.noise.input_errors import inputs_with_errors
-from punn.fitting.noise.linearised import FEWEST_DOF, Linearised
-from punn.fitting.noise.uneven import expected_bars, unevenness
+from punn.inference.noise.drift import drifting, innovations
+from punn.inference.noise.groups import Clusters
+from punn.inference.noise.input_errors import inputs_with_errors
+from punn.inference.noise.linearised import FEWEST_DOF, Linearised
+from punn.inference.noise.uneven import expected_bars, unevenness
 from punn.kernels.blocks import Array
 from punn.model.law import Draft
 from punn.model.noise import Dispersion, Groups, Noise, Profile

@@ -1,4 +1,4 @@
-"""From fitted values to a law with standard errors, intervals and a short form."""
+"""From fitted values to a law with standard errors and intervals."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -7,82 +7,21 @@ import numpy as np
 from scipy.special import stdtr
 
 from punn.data.dataset import Dataset
-from punn.data.splits import ROWS_TO_CHECK, ROWS_TO_FIT, some_rows
-from punn.evidence.noise import EXACT, ROUNDING, robust_deviation
+from punn.evidence.noise import ROUNDING, robust_deviation
 from punn.evidence.score import Score
 from punn.evidence.significance import UNLIKELY, reach
-from punn.fitting.noise.counts import dispersion, off_the_wall
-from punn.fitting.noise.describing import allowance, as_given
-from punn.fitting.noise.input_errors import at_true_inputs, own_variance
-from punn.fitting.noise.linearised import FEWEST_DOF, Linearised
-from punn.fitting.noise.uneven import unevenness
-from punn.formula.evaluation import Evaluator
-from punn.formula.expression import with_values
+from punn.inference.digits import digits_needed
+from punn.inference.noise.counts import dispersion, off_the_wall
+from punn.inference.noise.describing import allowance, as_given
+from punn.inference.noise.input_errors import at_true_inputs
+from punn.inference.noise.linearised import FEWEST_DOF, Linearised
+from punn.inference.noise.uneven import unevenness
+from punn.inference.residuals import least_squares, predictions_of, pulls_of, residuals_of
 from punn.kernels.blocks import Array
-from punn.model.law import DIGITS, Draft, Law, Parameter
+from punn.model.law import Draft, Law, Parameter
 from punn.training.losses import STUDENT_DOF, Loss
 
-_SINGULAR, _HUGE = 1e-14, 1e300
 _AS_GOOD_AS_KNOWN = 10**9  # degrees of freedom, at which Student's t is the normal distribution
-
-
-def predictions_of(draft: Draft, rows: Dataset) -> Array:
-    return Evaluator([draft.full], rows.columns)(rows.X)[0]
-
-
-def residuals_of(predictions: Array, rows: Dataset, loss: Loss) -> Array:
-    return loss.misses(predictions, rows.y, forgiving=True) * np.sqrt(rows.precisions)
-
-
-def pulls_of(predictions: Array, rows: Dataset, loss: Loss) -> Array:
-    """The residuals that a fit balances. For counts those are Pearson's, and not the roots of the deviances."""
-    if not loss.is_counted:
-        return residuals_of(predictions, rows, loss)
-    return (predictions - rows.y) / loss.spread(predictions) * np.sqrt(rows.precisions)
-
-
-@np.errstate(all="ignore")
-def typical_miss(predictions: Array, rows: Dataset, loss: Loss) -> float | None:
-    """The root mean square, in the loss's measure. None if a row has no value."""
-    unit = loss.unit(rows.size)
-    costs = replace(loss, knee=loss.knee / unit).weigh(residuals_of(predictions, rows, loss) / unit)[0]
-    return float(np.sqrt(costs.mean()) * unit) if np.isfinite(costs.mean()) else None
-
-
-def trusted_rows(law: Law, rows: Dataset) -> Array:
-    if not law.distrusted:
-        return np.ones(len(rows), bool)
-    return ~np.isin(np.array([*map(str, rows.rows.labels.tolist())]), [*map(str, law.distrusted)])
-
-
-def chi_squared(law: Law, rows: Dataset) -> float:
-    """The summed squares of the misses, each in units of its error bar."""
-    unit, rows = 1 / own_variance(law, rows), at_true_inputs(law, rows)
-    return float(np.sum((residuals_of(predictions_of(law, rows), rows, law.loss) * np.sqrt(unit)) ** 2))
-
-
-@np.errstate(all="ignore")
-def least_squares(draft: Draft, rows: Dataset, loss: Loss, pulls: Array) -> tuple[Array, ...]:
-    """For the weighted Jacobian J: a root R of (JᵀJ)⁻¹, the step -R·Rᵀ·Jᵀ·pulls, and the undetermined parameters.
-
-    It goes through QR, because the normal equations lose half the digits.
-    """
-    evaluate, count = Evaluator([*draft.slopes, draft.full], rows.columns), len(draft.parameters)
-    triangle, scales = np.zeros((count + 1, count + 1)), np.sqrt(rows.precisions)
-    for start in range(0, len(rows), ROWS_TO_CHECK):
-        chunk = slice(start, start + ROWS_TO_CHECK)
-        values = evaluate(rows.X[chunk])
-        values[:-1] *= scales[chunk] / loss.spread(values[-1])
-        values[-1] = pulls[chunk]
-        triangle[:] = np.linalg.qr(
-            np.vstack([np.nan_to_num(values.T, posinf=0, neginf=0).clip(-_HUGE, _HUGE), triangle]), mode="r"
-        )
-    lengths = np.hypot.reduce(triangle[:, :count], axis=0, initial=0.0)
-    lengths[lengths == 0] = 1.0
-    left, sizes, right = np.linalg.svd(triangle[:count, :count] / lengths)
-    solid = sizes > _SINGULAR * sizes[0]
-    root = right.T * np.divide(solid, sizes, out=np.zeros(count), where=solid) / lengths[:, None]
-    return root, -root @ (left.T @ triangle[:count, count]), (np.abs(right[~solid]) > 1e-6).any(axis=0)
 
 
 def infer(draft: Draft, given: Dataset, loss: Loss, *, adapts: bool = False) -> Law:
@@ -202,27 +141,3 @@ def _with_interval(parameter: Parameter, step: float, error: float, error_if_rou
         ends = value * np.exp(ends / value) if parameter.scales and value else value + ends
     estimate, low, high, spread = (float(x) if np.isfinite(x) else None for x in (*ends, error))
     return replace(parameter, estimate=estimate, std_error=spread, low=low, high=high)
-
-
-def digits_needed(draft: Draft, rows: Dataset, loss: Loss) -> int:
-    """The fewest digits, from 3, that leave each value in its interval and the misses within half a percent."""
-    rows = rows.take(some_rows(len(rows), ROWS_TO_FIT))
-    exponents = {parameter.name: parameter.value for parameter in draft.parameters if parameter.rounded}
-    names = [name for name in draft.values if name not in exponents]
-    evaluate = Evaluator([with_values(draft.expression, exponents)], rows.columns, names)
-    options = [draft.values_to(digits) for digits in DIGITS]
-    predictions = evaluate(rows.X, np.array([[values[name] for name in names] for values in options]))[:, 0]
-    with np.errstate(all="ignore"):
-        sizes = np.abs(residuals_of(predictions, rows, loss)) / loss.unit(rows.size)
-        measures = (
-            np.sqrt(np.mean(sizes**2, axis=1)),
-            np.mean(np.sqrt(sizes), axis=1) ** 2,
-        )  # the second resists outliers
-        enough = np.all([measure <= 1.005 * measure[-1] + EXACT for measure in measures], axis=0)
-    enough &= [all(_holds(each, values[each.name]) for each in draft.parameters) for values in options]
-    return DIGITS[enough.argmax() if enough.any() else -1]
-
-
-def _holds(parameter: Parameter, shown: float) -> bool:
-    low, high, slack = parameter.low, parameter.high, ROUNDING * abs(shown)
-    return low is None or high is None or low - slack <= shown <= high + slack

@@ -6,7 +6,7 @@ that each have an offset of their own, as Imbens and Kolesár advise.
 
 import numpy as np
 
-from punn.fitting.noise.linearised import Linearised, grams_of
+from punn.inference.noise.linearised import Linearised, grams_of
 from punn.kernels.blocks import TINY, Array
 
 _OWN = 1 - 1e-6  # a leverage from which a direction is one group's alone, as that of a parameter by subject is

@@ -7,8 +7,8 @@ import numpy as np
 from punn.data.splits import ROWS_TO_FIT, some_rows
 from punn.evidence import prices
 from punn.evidence.noise import EXACT
-from punn.fitting.noise.linearised import Linearised, grams_of
-from punn.fitting.noise.patterns import either, weighed
+from punn.inference.noise.linearised import Linearised, grams_of
+from punn.inference.noise.patterns import either, weighed
 from punn.kernels.blocks import Array
 from punn.model.noise import Profile
 

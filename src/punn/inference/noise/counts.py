@@ -8,7 +8,7 @@ from scipy.special import chdtrc
 from punn.data.dataset import Dataset
 from punn.evidence.score import counting_variance
 from punn.evidence.significance import OUTSIDE, UNLIKELY
-from punn.fitting.noise.linearised import FEWEST_DOF, Linearised
+from punn.inference.noise.linearised import FEWEST_DOF, Linearised
 from punn.kernels.blocks import TINY, Array
 from punn.model.noise import Dispersion
 from punn.training.losses import Loss

@@ -1,0 +1,1 @@
+"""From fitted values to a law: its noise, its intervals and the digits that it is printed with."""
