@@ -221,6 +221,13 @@ def test_an_error_of_the_method_is_not_fitted_as_part_of_the_law(tolerance, rows
     assert LAW not in summary
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_a_smooth_curve_with_no_short_formula_is_approximated_and_not_called_flat(seed):
+    x = np.random.default_rng(seed).uniform(0, 10, 400)
+    wavelet = x**3 * np.exp(-x) * np.cos(x) * np.sin(x) * (np.sin(x) ** 2 * np.cos(x) - 1)
+    assert fitted(x, wavelet).scores_["held_out_r2"] > 0.99
+
+
 def test_a_differenced_cycle_gives_its_two_terms():
     def cycle(_, state):
         return [1.1 * state[0] - 0.4 * state.prod(), 0.1 * state.prod() - 0.4 * state[1]]

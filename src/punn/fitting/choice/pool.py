@@ -24,6 +24,7 @@ from punn.model.law import Draft
 OUT_OF_REACH = 40.0  # behind the best, a formula has no weight, whatever its shape
 SHORT = 8  # constants, as nearly every law is
 _FLAWLESS = 1.01 * EXACT  # the floor of every score. A long mimic can come near it, but only a law reaches it
+_PLAINLY = 10.0  # times another's misses, and more than one part in so many of the target's spread
 _COMPARED = 12  # of the best, whose other spellings are left out
 _SAME_CURVE = 0.05  # of the scatter, within which two formulas are spellings of one
 
@@ -114,8 +115,16 @@ class Pool:
         if worth >= self.scorer.independence:
             return self.placed
         scorer = replace(self.scorer, independence=worth)
-        again = [replace(each, score=self._score(each.entry, each.predictions, scorer)) for each in self.placed]
+        again = [replace(each, score=self._score(each.entry, each.predictions, scorer)) for each in self._near(witness)]
         return [each for each in again if np.isfinite(each.total)] or self.placed
+
+    def _near(self, witness: Placed) -> list[Placed]:
+        """However few the rows count for, a formula that plainly misses a curve cannot beat one that follows it."""
+        y = self.rows.y
+        most = max(
+            _PLAINLY * np.median(np.abs(witness.predictions - y)), np.median(np.abs(y - np.median(y))) / _PLAINLY
+        )
+        return [each for each in self.placed if np.median(np.abs(each.predictions - y)) <= most]
 
     def _by_their_distances(self) -> list[Placed]:
         """The best, and the best for each count of constants, fitted and scored with the inputs' errors."""
