@@ -256,7 +256,7 @@ def test_a_formula_that_misses_some_rows_does_not_claim_to_meet_all():
 
 def test_a_mean_relative_error_is_shown_however_bad():
     y = np.exp(3 * shake(30))
-    assert float(re.search(r"mean relative error ([\d.e+]+)%", said(fitted(np.arange(30.0), y)))[1]) > 100
+    assert float(re.search(r"mean relative error (\d+)%", said(fitted(np.arange(30.0), y)))[1]) > 100
 
 
 def test_fitted_exponents_in_a_sum_withhold_the_verdict():

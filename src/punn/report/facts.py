@@ -21,11 +21,16 @@ def r2_text(value: float) -> str:
     )
 
 
+def _percentage(share: float) -> str:
+    """Three digits, and 2820% rather than 2.82e3%."""
+    return figure(float(f"{100 * share:.3g}"), 6) + "%"
+
+
 def measures(scores: dict[str, Any], prefix: str) -> list[tuple[str, str]]:
     formats: dict[str, tuple[str, Any]] = {
         "r2": ("R²", r2_text),
         "rmse": ("RMSE", lambda value: figure(value, 3)),
-        "mean_relative_error": ("mean relative error", lambda value: figure(100 * value, 3) + "%"),
+        "mean_relative_error": ("mean relative error", _percentage),
         "balanced_accuracy": ("balanced accuracy", "{:.1%}".format),
         "accuracy": ("accuracy", "{:.1%}".format),
     }
