@@ -1,4 +1,4 @@
-"""How well the default fit chooses, on a draw of real tables, known laws and pure noise. It takes about ten minutes.
+"""How well the default fit chooses, on a draw of real tables, known laws and pure noise. It takes 10 to 20 minutes.
 
 uv run --group peers python benchmarks/scoreboard.py DIR --seed 1 [pool expert laws noise wild coverage]
 """
