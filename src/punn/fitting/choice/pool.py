@@ -11,7 +11,7 @@ from scipy.special import softmax
 from punn.data.dataset import Dataset
 from punn.data.extremes import isolated_rows
 from punn.data.replicates import independence, serial_independence
-from punn.evidence.noise import EXACT, PRECISE, ROUNDING, NoiseChoice
+from punn.evidence.noise import EXACT, PRECISE, ROUNDING, NoiseChoice, robust_deviation
 from punn.evidence.score import Score, Scorer
 from punn.evidence.shape import Surroundings
 from punn.fitting.choice.entry import Entry
@@ -121,10 +121,9 @@ class Pool:
     def _near(self, witness: Placed) -> list[Placed]:
         """However few the rows count for, a formula that plainly misses a curve cannot beat one that follows it."""
         y = self.rows.y
-        most = max(
-            _PLAINLY * np.median(np.abs(witness.predictions - y)), np.median(np.abs(y - np.median(y))) / _PLAINLY
-        )
-        return [each for each in self.placed if np.median(np.abs(each.predictions - y)) <= most]
+        its_misses, spread = robust_deviation(witness.predictions - y), robust_deviation(y - np.median(y))
+        most = max(_PLAINLY * its_misses, spread / _PLAINLY)
+        return [each for each in self.placed if robust_deviation(each.predictions - y) <= most]
 
     def _by_their_distances(self) -> list[Placed]:
         """The best, and the best for each count of constants, fitted and scored with the inputs' errors."""
